@@ -1,0 +1,8 @@
+//! What every source of messages needs in order to run handlers: [`Slots`] bound how many run at once, and a
+//! [`Control`] sees one run through timeouts, panics and interruptions.
+
+mod control;
+mod slots;
+
+pub use control::{Control, Ending, Hold, panic_message};
+pub use slots::{Slots, Work};
