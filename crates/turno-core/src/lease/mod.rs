@@ -1,0 +1,6 @@
+//! One sign of life for each server, and the judgement of when a peer has died.
+
+mod keeper;
+mod watch;
+
+pub(crate) use keeper::{Keeper, Standing, Tenant};

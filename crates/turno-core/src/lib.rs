@@ -1,0 +1,36 @@
+//! Turno's job model, store contract, client and worker. Applications depend on the `turno` crate, which re-exports
+//! all of this.
+//!
+//! A [`Client`] turns a [`Job`] into a row in a [`Store`](store::Store). A [`Worker`] claims it, runs its handler, and
+//! settles the [`Outcome`]. Stores only keep things: every rule lives in this crate.
+
+mod client;
+mod error;
+mod id;
+mod intake;
+mod job;
+mod json;
+mod lane;
+mod lease;
+mod name;
+mod outcome;
+mod retention;
+mod server;
+pub mod store;
+mod text;
+mod worker;
+
+pub use client::{
+    Cancellation, Client, Counts, Enqueue, Enqueued, JobDetails, JobFilter, JobInfo, JobPage,
+    QueueStats, Stats, Unserved,
+};
+pub use error::Error;
+pub use id::JobId;
+pub use jiff::Timestamp;
+pub use job::{Attempt, Backoff, Job, JobState, Key, KeyRule, NewJob, Outcome, Policy, Progress};
+pub use json::Json;
+pub use name::{Kind, Queue};
+pub use retention::Retention;
+pub use server::{ServerId, ServerInfo};
+pub use store::Cursor;
+pub use worker::{CurrentJob, DeadJob, Next, Worker};

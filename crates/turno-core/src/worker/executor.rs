@@ -1,0 +1,92 @@
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tracing::Instrument;
+use turno_host::Delivery;
+use turno_host::runner::{Ending, Work};
+
+use super::middleware::Middleware;
+use super::outbox::Ended;
+use super::registry::{Registered, Registry};
+use super::{CurrentJob, DeadJob, Next, on_dead};
+use crate::Outcome;
+use crate::outcome::{Fate, Report};
+
+/// Runs one claimed job in a slot, and reports how it ended.
+pub(super) struct Executor {
+    registry: Registry,
+    middleware: Arc<[Middleware]>,
+    ended: mpsc::UnboundedSender<Ended>,
+}
+
+impl Work for Executor {
+    type Item = CurrentJob;
+
+    async fn run(&self, job: CurrentJob) {
+        let may_start =
+            !job.0.control.stopping().is_raised() && !job.0.control.out_of_time().is_raised();
+        let report = match self.registry.get(job.kind()) {
+            Some(handler) if may_start => {
+                // At this level the span is there under any filter that lets a failure through.
+                let span = tracing::error_span!("job", id = %job.id(), kind = %job.kind(), attempt = job.0.attempt());
+                self.execute(&job, handler).instrument(span).await
+            }
+            _ => Report::unstarted(job.0.batch.clock.now()),
+        };
+        // If the dispatcher is gone, so is the lease, and a peer recovers the job.
+        drop(self.ended.send(Ended::new(job, report)));
+    }
+}
+
+impl Executor {
+    pub(super) fn new(registry: Registry, ended: mpsc::UnboundedSender<Ended>) -> Self {
+        Self { middleware: registry.middleware.clone().into(), registry, ended }
+    }
+
+    async fn execute(&self, job: &CurrentJob, handler: &Registered) -> Report {
+        let (run, options) = (&*job.0, job.0.options());
+        let policy = options.policy.or(handler.policy).or(self.registry.default_policy);
+        let started_at = run.batch.clock.now();
+        let handling = async {
+            Next::start(job.clone(), &handler.call, &self.middleware).await?;
+            Ok(run.journal.lock().output.take())
+        };
+        let ending: Ending<_> = run.control.supervise(policy.timeout, handling).await;
+
+        let mut report =
+            Report::of_run(ending, run.attempt(), &policy, started_at, run.batch.clock.now());
+        let on_success = {
+            let mut journal = run.journal.lock();
+            report.attachments = journal.attachments(run.job.status.runs);
+            std::mem::take(&mut journal.on_success)
+        };
+        log(&report);
+        report.follow_ups = match report.fate {
+            Fate::Succeed => on_success,
+            Fate::Die if !options.follows_death => {
+                on_dead::follow_ups(&self.registry.on_dead, &dead(job, &report))
+            }
+            _ => vec![],
+        };
+        report
+    }
+}
+
+fn dead(job: &CurrentJob, report: &Report) -> DeadJob {
+    let (kind, queue, error) =
+        (job.kind().clone(), job.queue().clone(), report.error.clone().unwrap_or_default());
+    DeadJob { id: job.id(), kind, queue, attempts: job.0.attempt(), error }
+}
+
+fn log(report: &Report) {
+    let error = report.error.as_deref();
+    match (report.outcome, report.fate) {
+        (_, Fate::Succeed) => tracing::debug!("job succeeded"),
+        (_, Fate::Die) => tracing::error!(error, "job is dead"),
+        (Some(Outcome::Snoozed), Fate::RunAfter(delay)) => {
+            tracing::debug!("job snoozed for {delay:.1?}")
+        }
+        (_, Fate::RunAfter(delay)) => tracing::warn!(error, "job failed; retrying in {delay:.1?}"),
+        (_, Fate::Cancel | Fate::Return) => tracing::info!("job was interrupted"),
+    }
+}

@@ -1,0 +1,52 @@
+use std::future::pending;
+use std::sync::Arc;
+
+use turno_host::{Failure, Service, ServiceContext};
+
+use super::Worker;
+use super::dispatcher::Dispatcher;
+use super::housekeeping::{prune, prune_forever, recover_forever};
+use super::in_flight::InFlight;
+use crate::lease::Keeper;
+
+impl Service for Worker {
+    fn name(&self) -> &str {
+        "worker"
+    }
+
+    async fn start(&mut self, host: &ServiceContext) -> Result<(), Failure> {
+        self.mistake.take().map_or_else(|| self.registry.check(host.states()), Err)?;
+        let kinds = self.registry.kinds().len();
+        let (store, concurrency) = (self.client.store().describe(), self.settings.concurrency);
+        tracing::info!(store, kinds, concurrency, "worker starting");
+        Ok(())
+    }
+
+    async fn run(&mut self, host: &ServiceContext) -> Result<(), Failure> {
+        let (store, settings, in_flight) =
+            (self.client.store(), &self.settings, Arc::new(InFlight::default()));
+        let keeper = Keeper::start(
+            Arc::clone(store),
+            settings.server_name.clone(),
+            self.describe(),
+            in_flight.clone(),
+        )?;
+        let deadline = async {
+            host.out_of_time().await;
+            in_flight.interrupt_all();
+            pending().await
+        };
+        let dispatched = tokio::select! {
+            dispatched = Dispatcher::new(self, host, Arc::clone(&in_flight)).run() => dispatched,
+            () = deadline => Ok(()),
+            () = recover_forever(&**store, &in_flight, settings.lease / 2) => Ok(()),
+            () = prune_forever(&**store, &in_flight, settings.retention) => Ok(()),
+        };
+        if !host.is_stopping() {
+            // A worker that runs until empty may never live long enough to prune otherwise.
+            prune(&**store, &in_flight).await?;
+        }
+        keeper.leave().await;
+        Ok(dispatched?)
+    }
+}
