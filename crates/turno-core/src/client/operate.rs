@@ -64,7 +64,10 @@ impl Client {
                     return Err(wrong_state(job, "wait until this attempt ends, or cancel it"));
                 }
                 JobState::Waiting => {
-                    return Err(wrong_state(job, "it will run when what it waits for has happened"));
+                    return Err(wrong_state(
+                        job,
+                        "it will run when what it waits for has happened",
+                    ));
                 }
                 JobState::Ready => Change::if_unchanged(job, Effect::Keep),
                 JobState::Scheduled => Change::if_unchanged(job, Effect::Move(ready)),

@@ -1,0 +1,71 @@
+//! The `Job` derive. Use it through the `turno` crate, where it is documented.
+
+mod attribute;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{DeriveInput, parse_macro_input};
+
+use crate::attribute::{JobAttribute, KeyAttribute};
+
+/// Implements `Job` from a `#[job(..)]` attribute.
+#[proc_macro_derive(Job, attributes(job))]
+pub fn derive_job(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    expand(&parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    let job = JobAttribute::parse(input)?;
+    let Some(kind) = &job.kind else {
+        let message = "a job needs a kind, which is stored and so outlives renames: add `#[job(kind = \"…\")]`";
+        return Err(syn::Error::new_spanned(&input.ident, message));
+    };
+    let aliases = &job.aliases;
+    let queue = job.queue.iter();
+    let priority = job.priority.iter();
+    let policy = policy(&job);
+    let output = job.output.as_ref().map_or(quote!(()), ToTokens::to_token_stream);
+    let key = job.key.as_ref().map(|key| key_method(key, &job));
+
+    let name = &input.ident;
+    let (impl_generics, type_generics, where_clause) = input.generics.split_for_impl();
+    Ok(quote! {
+        #[automatically_derived]
+        impl #impl_generics ::turno::Job for #name #type_generics #where_clause {
+            const KIND: &'static str = #kind;
+            const ALIASES: &'static [&'static str] = &[#(#aliases),*];
+            #(const QUEUE: &'static str = #queue;)*
+            #(const PRIORITY: i16 = #priority;)*
+            const POLICY: ::turno::Policy = #policy;
+            type Output = #output;
+            #key
+        }
+    })
+}
+
+fn policy(job: &JobAttribute) -> TokenStream {
+    let backoff = (job.backoff.is_some() || job.max_backoff.is_some()).then(|| {
+        let first = job
+            .backoff
+            .as_ref()
+            .map_or(quote!(::core::time::Duration::from_secs(1)), ToTokens::to_token_stream);
+        let cap = job.max_backoff.iter();
+        quote!(.backoff(::turno::Backoff::exponential(#first) #(.up_to(#cap))*))
+    });
+    let (attempts, timeout) = (job.attempts.iter(), job.timeout.iter());
+    quote!(::turno::Policy::new() #(.attempts(#attempts))* #(.timeout(#timeout))* #backoff)
+}
+
+fn key_method(key: &KeyAttribute, job: &JobAttribute) -> TokenStream {
+    let KeyAttribute { rule, fields } = key;
+    let value = match &fields[..] {
+        [field] => quote!(&self.#field),
+        fields => quote!((#(&self.#fields),*)),
+    };
+    let window = job.window.iter();
+    quote! {
+        fn key(&self) -> ::core::result::Result<::core::option::Option<::turno::Key>, ::turno::Error> {
+            ::turno::Key::#rule(#value) #(.map(|key| key.map(|key| key.window(#window))))*
+        }
+    }
+}
