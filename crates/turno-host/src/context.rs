@@ -1,5 +1,5 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::Failure;
 use crate::runner::{Control, Hold};
@@ -103,5 +103,32 @@ impl Context {
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Context").field("attempt", &self.attempt()).finish_non_exhaustive()
+    }
+}
+
+/// A delivery that is not stored anywhere and is attempted once: a channel message, a timer's tick, a hook.
+#[derive(Debug)]
+pub(crate) struct Transient {
+    pub(crate) control: Control,
+    key: OnceLock<String>,
+}
+
+impl Transient {
+    pub(crate) fn new(control: Control) -> Arc<Self> {
+        Arc::new(Self { control, key: OnceLock::new() })
+    }
+}
+
+impl Delivery for Transient {
+    fn control(&self) -> &Control {
+        &self.control
+    }
+
+    fn attempt(&self) -> u32 {
+        1
+    }
+
+    fn idempotency_key(&self) -> &str {
+        self.key.get_or_init(|| uuid::Uuid::new_v4().to_string())
     }
 }

@@ -25,8 +25,14 @@ pub fn blocking<F>(function: F) -> Blocking<F> {
 #[derive(Debug)]
 pub struct Blocking<F>(Arc<F>);
 
+impl<F> Clone for Blocking<F> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
 impl<F: Send + Sync + 'static> Blocking<F> {
-    pub(super) async fn on_thread<T: Send + 'static>(
+    pub(crate) async fn on_thread<T: Send + 'static>(
         &self,
         control: &Control,
         call: impl FnOnce(&F) -> Result<T, Failure> + Send + 'static,

@@ -136,12 +136,20 @@ macro_rules! implement_handlers {
     };
 }
 
-implement_handlers!();
-implement_handlers!(A1 a1);
-implement_handlers!(A1 a1, A2 a2);
-implement_handlers!(A1 a1, A2 a2, A3 a3);
-implement_handlers!(A1 a1, A2 a2, A3 a3, A4 a4);
-implement_handlers!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5);
-implement_handlers!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5, A6 a6);
-implement_handlers!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5, A6 a6, A7 a7);
-implement_handlers!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5, A6 a6, A7 a7, A8 a8);
+/// Calls a macro once for each number of arguments that a function may take.
+macro_rules! for_each_arity {
+    ($implement:ident) => {
+        $implement!();
+        $implement!(A1 a1);
+        $implement!(A1 a1, A2 a2);
+        $implement!(A1 a1, A2 a2, A3 a3);
+        $implement!(A1 a1, A2 a2, A3 a3, A4 a4);
+        $implement!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5);
+        $implement!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5, A6 a6);
+        $implement!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5, A6 a6, A7 a7);
+        $implement!(A1 a1, A2 a2, A3 a3, A4 a4, A5 a5, A6 a6, A7 a7, A8 a8);
+    };
+}
+pub(crate) use for_each_arity;
+
+for_each_arity!(implement_handlers);

@@ -33,10 +33,32 @@ pub enum Ending<T> {
     Interrupted,
 }
 
+impl<T> Ending<T> {
+    /// The handler's value.
+    ///
+    /// # Errors
+    ///
+    /// For every ending but success, a failure that describes it.
+    pub fn into_result(self) -> Result<T, Failure> {
+        match self {
+            Self::Succeeded(output) => Ok(output),
+            Self::Failed(failure) => Err(failure),
+            Self::Panicked(message) => Err(format!("panicked: {message}").into()),
+            Self::TimedOut(timeout) => Err(format!("timed out after {timeout:?}").into()),
+            Self::Interrupted => Err("interrupted before it had finished".into()),
+        }
+    }
+}
+
 impl Control {
     /// The control of a new run, under a host whose stop is announced by `stopping`.
     pub fn new(stopping: Signal) -> Self {
         Self { stopping, out_of_time: Signal::new(), holds: AtomicUsize::new(0) }
+    }
+
+    /// As [`new`](Self::new), for a run that is also out of time as soon as `deadline` is raised.
+    pub fn until(stopping: Signal, deadline: &Signal) -> Self {
+        Self { stopping, out_of_time: deadline.child(), holds: AtomicUsize::new(0) }
     }
 
     /// Raised when the handler should finish up.
