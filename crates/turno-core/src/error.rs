@@ -6,6 +6,9 @@ use turno_host::HostError;
 use crate::store::StoreError;
 use crate::{JobId, JobState};
 
+/// An error of a database driver.
+pub type DriverError = Box<dyn StdError + Send + Sync>;
+
 /// An error from Turno itself. Handlers return a `Failure`, into which this converts.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -62,6 +65,16 @@ pub enum Error {
         /// Its last error.
         error: Option<String>,
     },
+
+    /// A run tried to complete a job that it no longer owns.
+    #[error(
+        "this run no longer owns job {0}, or has completed it already; roll the transaction back"
+    )]
+    NotHeld(JobId),
+
+    /// Turno's statement failed in the caller's transaction. The source is the driver's own error.
+    #[error("Turno's statement failed in the caller's transaction")]
+    Transaction(#[source] DriverError),
 
     /// The store failed or could not be reached.
     #[error(transparent)]

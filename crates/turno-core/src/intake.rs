@@ -17,6 +17,11 @@ pub(crate) async fn admit(store: &dyn Store) -> StoreResult<usize> {
     Ok(size)
 }
 
+pub(crate) async fn admit_all(store: &dyn Store) -> StoreResult<()> {
+    while admit(store).await? == BATCH {}
+    Ok(())
+}
+
 /// The key under which the id of a duplicate leads to the job that was kept.
 pub(crate) fn forwarding_name(id: JobId) -> String {
     format!("id\t{id}")

@@ -18,13 +18,14 @@ mod retention;
 mod server;
 pub mod store;
 mod text;
+mod transaction;
 mod worker;
 
 pub use client::{
     Cancellation, Client, Counts, Enqueue, Enqueued, JobDetails, JobFilter, JobInfo, JobPage,
     QueueStats, Stats, Unserved,
 };
-pub use error::Error;
+pub use error::{DriverError, Error};
 pub use id::JobId;
 pub use jiff::Timestamp;
 pub use job::{Attempt, Backoff, Job, JobState, Key, KeyRule, NewJob, Outcome, Policy, Progress};
@@ -32,5 +33,6 @@ pub use json::Json;
 pub use name::{Kind, Queue};
 pub use retention::Retention;
 pub use server::{ServerId, ServerInfo};
-pub use store::Cursor;
-pub use worker::{CurrentJob, DeadJob, Next, Worker};
+pub use store::{Cursor, Dialect};
+pub use transaction::{BlockingTransaction, Transaction};
+pub use worker::{Completion, CurrentJob, DeadJob, Next, Worker};

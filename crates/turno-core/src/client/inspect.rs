@@ -115,10 +115,10 @@ impl Client {
         if let Some(job) = self.store.jobs(vec![id]).await?.pop() {
             return Ok(job);
         }
-        // An enqueue in a transaction learns only afterwards that it was a duplicate.
-        let holder =
-            self.store.key_holder(forwarding_name(id)).await?.ok_or(Error::NotFound(id))?;
-        self.store.jobs(vec![holder]).await?.pop().ok_or(Error::NotFound(holder))
+        // A job from a transaction may not have been admitted yet, and may then turn out to be a duplicate.
+        self.admit_staged().await;
+        let id = self.store.key_holder(forwarding_name(id)).await?.unwrap_or(id);
+        self.store.jobs(vec![id]).await?.pop().ok_or(Error::NotFound(id))
     }
 }
 

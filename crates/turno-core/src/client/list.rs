@@ -48,6 +48,7 @@ impl Client {
     ///
     /// If the store fails.
     pub async fn list(&self, filter: &JobFilter) -> Result<JobPage, Error> {
+        self.admit_staged().await;
         let limit = filter.limit.unwrap_or(100);
         let search = filter.search.as_deref().map(str::to_lowercase);
         let matches = |job: &JobInfo| {

@@ -5,6 +5,7 @@ mod inspect;
 mod list;
 mod merge;
 mod operate;
+mod stage;
 mod stats;
 mod wait;
 

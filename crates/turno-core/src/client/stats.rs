@@ -85,6 +85,7 @@ impl Client {
     ///
     /// If the store fails.
     pub async fn stats(&self) -> Result<Stats, Error> {
+        self.admit_staged().await;
         let counts = self.store.counts().await?;
         let servers = self.store.servers().await?;
         let now = self.store.now().await?;

@@ -50,7 +50,8 @@ impl Worker {
 
     /// Runs jobs of type `J` with `handler`.
     ///
-    /// A handler takes the job, then any of `State<T>`, `Scoped<T>`, `Context`, [`CurrentJob`] and [`Client`].
+    /// A handler takes the job, then any of `State<T>`, `Scoped<T>`, `Context`, [`CurrentJob`], [`Client`] and
+    /// [`Completion`](crate::Completion).
     pub fn handle<J, Args, H>(mut self, handler: H) -> Self
     where
         J: Job,

@@ -28,7 +28,7 @@ const MAX_CLAIM_JOBS: usize = 1_000;
 const MAX_CLAIM_BYTES: usize = 4 << 20;
 const PROMOTE_BATCH: usize = 1_000;
 
-/// The pause before trying again for work that could be seen but not had, because a peer was taking it.
+/// The pause before trying again for work that could be seen but not had, because someone else had it locked.
 const CONTENDED_PAUSE: Duration = Duration::from_millis(5);
 
 /// A worker that runs until empty waits for jobs that are due this soon.
@@ -202,8 +202,8 @@ impl Dispatcher {
         if !self.host.is_stopping() {
             moved |= self.refresh().await?;
         }
-        self.outbox.reconsider(&*self.store).await?;
         moved |= self.exchange().await?;
+        self.outbox.reconsider(&*self.store).await?;
 
         Ok(match moved {
             true => Turn::Busy,
@@ -252,14 +252,14 @@ impl Dispatcher {
                 }
             })?;
 
-        let claimed = exchanged.claimed.len();
+        let moved = settled > exchanged.refused.len() || !exchanged.claimed.is_empty();
         self.outbox.sent(settled, exchanged.refused);
         self.board.note_claimed(exchanged.claimed.iter().map(|job| &job.lane));
         self.note_backlog(exchanged.backlog);
         if let Some(server) = server {
             self.start(&server, exchanged.claimed);
         }
-        Ok(settled + claimed > 0)
+        Ok(moved)
     }
 
     fn room(&mut self) -> usize {
@@ -361,7 +361,9 @@ impl Dispatcher {
         let could_claim =
             !self.board.is_empty() && self.room() > 0 && self.in_flight.server().is_some();
         let contended = (could_claim || self.has_staged).then_some(CONTENDED_PAUSE);
-        let pauses = [due_in, contended].into_iter().flatten().filter(|_| !is_stopping);
+        let unsettled = (self.outbox.len() > 0).then_some(CONTENDED_PAUSE);
+        let pauses =
+            [due_in, contended].into_iter().flatten().filter(|_| !is_stopping).chain(unsettled);
         let alarms = pauses
             .map(|pause: Duration| now + pause.min(self.poll_interval))
             .chain(self.next_hand_back);

@@ -5,6 +5,7 @@
 
 mod board;
 mod builder;
+mod completion;
 mod current;
 mod dispatcher;
 mod executor;
@@ -19,6 +20,7 @@ mod registry;
 mod service;
 
 pub use builder::Worker;
+pub use completion::Completion;
 pub use current::CurrentJob;
 pub use middleware::Next;
 pub use on_dead::DeadJob;

@@ -21,6 +21,14 @@ impl Ended {
         Self { job, report, reread: None }
     }
 
+    fn is_recorded_in(&self, job: &StoredJob) -> bool {
+        let started_at = self.report.started_at.as_microsecond();
+        job.status
+            .last_run
+            .as_ref()
+            .is_some_and(|run| run.started_at.as_microsecond() == started_at)
+    }
+
     fn change(&self) -> Change {
         match self.reread.as_deref() {
             Some(job @ StoredJob { holder: Some(holder), .. }) => self.report.settle(job, holder),
@@ -74,17 +82,17 @@ impl Outbox {
             return Ok(());
         }
         let jobs = store.jobs(self.refused.iter().map(|ended| ended.job.id()).collect()).await?;
-        let mut held: HashMap<_, _> = jobs
-            .into_iter()
-            .filter_map(|job| Some(((job.id, job.holder.as_ref()?.token), job)))
-            .collect();
+        let mut jobs: HashMap<_, _> = jobs.into_iter().map(|job| (job.id, job)).collect();
         for ended in self.refused.drain(..) {
-            match held.remove(&ended.job.run_id()) {
-                Some(job) => self.waiting.push_back(Ended { reread: Some(Box::new(job)), ..ended }),
-                None if ended.report.outcome.is_some() => {
-                    tracing::warn!(id = %ended.job.id(), "a run's outcome was not applied: its job is no longer held");
-                }
-                None => {}
+            let (id, token) = ended.job.run_id();
+            let is_ours =
+                |job: &StoredJob| job.holder.as_ref().is_some_and(|holder| holder.token == token);
+            if jobs.get(&id).is_some_and(is_ours) {
+                self.waiting.push_back(Ended { reread: jobs.remove(&id).map(Box::new), ..ended });
+            } else if ended.report.outcome.is_some()
+                && !jobs.get(&id).is_some_and(|job| ended.is_recorded_in(job))
+            {
+                tracing::warn!(%id, "the outcome of a run was refused, because its job had been taken over");
             }
         }
         Ok(())
