@@ -1,0 +1,18 @@
+//! Jobs through the public API, on every store.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod awkward;
+mod derive;
+mod enqueue;
+mod handlers;
+mod inspect;
+mod keys;
+mod logging;
+mod operate;
+mod order;
+mod outcomes;
+mod retention;
+mod rig;
+mod startup;
+mod stop;
