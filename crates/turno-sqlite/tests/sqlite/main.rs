@@ -1,0 +1,6 @@
+//! The conformance suite on a SQLite file, and what is particular to SQLite.
+
+#![cfg(test)]
+
+mod conformance;
+mod database;
