@@ -1,0 +1,60 @@
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+use turno::Client;
+
+use crate::config::StoreUrl;
+
+/// An empty store that is as fast and as durable as the real one, and apart from it.
+pub(super) struct Scratch {
+    url: StoreUrl,
+    place: Place,
+}
+
+/// What holds a scratch store, for each kind of store.
+enum Place {
+    /// A folder takes in SQLite's side files too.
+    Folder(TempDir),
+}
+
+impl Scratch {
+    pub(super) async fn beside(real: &StoreUrl) -> Result<Self> {
+        match real {
+            StoreUrl::File { path, options } => {
+                let parent = path.parent().unwrap_or(path);
+                let folder =
+                    TempDir::with_prefix_in("turno-bench-", parent).with_context(|| {
+                        format!("cannot make a temporary store in {}", parent.display())
+                    })?;
+                let url = StoreUrl::File {
+                    path: folder.path().join("jobs.db"),
+                    options: options.clone(),
+                };
+                Ok(Self { url, place: Place::Folder(folder) })
+            }
+            StoreUrl::Other(_) => {
+                bail!("`turno bench` needs a SQLite file as its store, such as `sqlite://turno.db`")
+            }
+        }
+    }
+
+    /// The kind of store, as the result names it.
+    pub(super) fn kind(&self) -> &'static str {
+        match self.place {
+            Place::Folder(_) => "sqlite",
+        }
+    }
+
+    pub(super) fn url(&self) -> &StoreUrl {
+        &self.url
+    }
+
+    pub(super) async fn connect(&self) -> Result<Client> {
+        Ok(turno::connect(&self.url.reveal()).await?)
+    }
+
+    pub(super) async fn remove(self) -> Result<()> {
+        match self.place {
+            Place::Folder(folder) => folder.close().context("cannot remove the temporary store"),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! turno.toml.
+
+mod job;
+mod source;
+mod store_url;
+mod values;
+mod worker;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use toml::Spanned;
+use turno::{Kind, NewJob};
+
+pub(crate) use job::JobSettings;
+pub(crate) use source::Source;
+use source::nearest;
+pub(crate) use store_url::StoreUrl;
+pub(crate) use worker::Queues;
+use worker::WorkerSettings;
+
+const DEFAULT_STORE: &str = "sqlite://turno.db";
+
+/// The configuration file, read and checked.
+pub(crate) struct Config {
+    pub(crate) source: Source,
+    /// The file's folder, as an absolute path. Relative paths in the file start here.
+    pub(crate) folder: PathBuf,
+    store: Option<String>,
+    pub(crate) worker: WorkerSettings,
+    pub(crate) jobs: BTreeMap<Kind, Spanned<JobSettings>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Contents {
+    store: Option<String>,
+    worker: WorkerSettings,
+    jobs: BTreeMap<Kind, Spanned<JobSettings>>,
+}
+
+impl Config {
+    pub(crate) fn read(path: &Path) -> Result<Self> {
+        Self::parse(Source::read(path)?)
+    }
+
+    /// The defaults, for when there is no file at `path`.
+    pub(crate) fn absent(path: &Path) -> Result<Self> {
+        Self::parse(Source::empty(path))
+    }
+
+    fn parse(source: Source) -> Result<Self> {
+        let Contents { store, worker, jobs } = source.parse()?;
+        let mut folder =
+            std::path::absolute(source.path()).context("cannot find the working directory")?;
+        folder.pop();
+        Ok(Self { source, folder, store, worker, jobs })
+    }
+
+    pub(crate) fn store(&self) -> StoreUrl {
+        StoreUrl::new(self.store.as_deref().unwrap_or(DEFAULT_STORE), &self.folder)
+    }
+
+    /// A job with the queue and the priority that the file gives to its kind.
+    pub(crate) fn new_job(&self, kind: &Kind, payload: &str) -> NewJob {
+        self.template(kind)(payload)
+    }
+
+    /// As [`new_job`](Self::new_job), for any payload and without the configuration at hand.
+    pub(crate) fn template(&self, kind: &Kind) -> impl Fn(&str) -> NewJob + use<> {
+        let settings = self.jobs.get(kind).map(Spanned::get_ref);
+        let queue = settings.and_then(|settings| settings.queue.clone());
+        let priority = settings.map_or(0, |settings| settings.priority);
+        let kind = kind.clone();
+        move |payload| {
+            let job = NewJob::from_json(kind.as_str(), payload).priority(priority);
+            match &queue {
+                Some(queue) => job.queue(queue.as_str()),
+                None => job,
+            }
+        }
+    }
+
+    /// Doubts a kind that is not in the file but looks like one that is. Other kinds may be another program's.
+    pub(crate) fn spelling_doubt(&self, kind: &Kind) -> Option<String> {
+        let near = nearest(kind.as_str(), self.jobs.keys().map(Kind::as_str))?;
+        let file = self.source.path().display();
+        (near != kind.as_str())
+            .then(|| format!("{file} has no job `{kind}`; did you mean `{near}`?"))
+    }
+}

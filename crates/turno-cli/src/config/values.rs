@@ -1,0 +1,98 @@
+//! Values that check themselves as they are read, so that the parser's error names their line.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
+use turno::Retention;
+
+use crate::input::time;
+
+/// A length of time, such as `"30s"`.
+#[derive(Clone, Copy)]
+pub(super) struct Length(pub(super) Duration);
+
+/// A [`Length`] other than zero.
+#[derive(Clone, Copy)]
+pub(super) struct Timeout(pub(super) Duration);
+
+/// A [`Length`], or `"forever"`.
+#[derive(Clone, Copy)]
+pub(super) struct Lifetime(pub(super) Duration);
+
+/// A program and its arguments.
+pub(crate) struct CommandLine {
+    pub(crate) program: String,
+    pub(crate) arguments: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Length {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_str(DurationText(time::duration)).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Timeout {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        match Length::deserialize(value)? {
+            Length(Duration::ZERO) => Err(Error::custom(
+                "a timeout of 0 would end every attempt at once; leave it out for no timeout",
+            )),
+            Length(timeout) => Ok(Self(timeout)),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Lifetime {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        let parse = |text: &str| match text.trim().eq_ignore_ascii_case("forever") {
+            true => Ok(Retention::FOREVER),
+            false => time::duration(text),
+        };
+        value.deserialize_str(DurationText(parse)).map(Self)
+    }
+}
+
+struct DurationText(fn(&str) -> Result<Duration, String>);
+
+impl Visitor<'_> for DurationText {
+    type Value = Duration;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#"a length of time in quotes, with its unit, such as "30s" or "7d""#)
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Duration, E> {
+        self.0(text).map_err(E::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for CommandLine {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_seq(Words)
+    }
+}
+
+struct Words;
+
+impl<'de> Visitor<'de> for Words {
+    type Value = CommandLine;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#"a program and its arguments, such as ["python3", "resize.py"]"#)
+    }
+
+    // The default message would quote the command, which may hold a password.
+    fn visit_str<E: Error>(self, _: &str) -> Result<CommandLine, E> {
+        Err(E::custom(
+            r#"a command is a list, such as ["python3", "resize.py"]; for a shell, write ["sh", "-c", "…"]"#,
+        ))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut words: A) -> Result<CommandLine, A::Error> {
+        let program = words.next_element()?.ok_or_else(|| Error::invalid_length(0, &self))?;
+        let arguments =
+            std::iter::from_fn(|| words.next_element().transpose()).collect::<Result<_, _>>()?;
+        Ok(CommandLine { program, arguments })
+    }
+}
