@@ -13,10 +13,11 @@ pub(crate) fn statements() -> Statements {
     Statements {
         dialect: Dialect::Sqlite,
         // SQLite's times have whole milliseconds. Rounding up keeps a job from running early.
+        // They end with the year 9999, after which `strftime` gives null, and null means now.
         stage: "INSERT INTO turno_intake (id, kind, queue, priority, payload, run_at, options)
-                VALUES (?1, ?2, ?3, ?4, ?5, strftime('%Y-%m-%d %H:%M:%fZ', coalesce(
+                VALUES (?1, ?2, ?3, ?4, ?5, strftime('%Y-%m-%d %H:%M:%fZ', min(253402300799, coalesce(
                     (?6 + 999) / 1000 / 1e3, unixepoch('now', 'subsec') + (?7 + 1999) / 1000 / 1e3
-                ), 'unixepoch'), ?8)"
+                )), 'unixepoch'), ?8)"
             .into(),
         complete: "UPDATE turno_jobs SET completed = 1, version = version + 1
                    WHERE id = unhex(?1, '-') AND token = CAST(?2 AS INTEGER) AND NOT completed"
