@@ -6,7 +6,7 @@ use crate::{JobId, ServerId, Timestamp};
 pub struct Exchange {
     /// Each has a token, keeps or moves its job, and is applied or refused by itself. No job appears twice.
     pub changes: Vec<Change>,
-    /// Made after the changes.
+    /// Made after the changes, so it can get the jobs that they make ready.
     pub claim: Option<Claim>,
 }
 

@@ -23,7 +23,8 @@ pub struct Statements {
     /// Appends one row to the intake table.
     ///
     /// Its parameters are id, kind, queue, priority, payload, due time (microseconds since 1970, or null), delay
-    /// (microseconds, or null) and options (or null).
+    /// (microseconds, or null) and options (or null). The delay may be too large for 64 bits. A store may round either
+    /// up by two milliseconds, but never down.
     pub stage: String,
     /// Sets [`Holder::completed`](super::Holder::completed) and changes the job's version. Its parameters are id and
     /// token.

@@ -3,10 +3,13 @@
 //! Stores keep; the core decides. What follows, with the conformance suite, is everything that a store must do.
 //!
 //! - **Durability.** A write that has returned is as durable as the store is.
-//! - **Time** is the store's own clock, kept to the microsecond.
+//! - **Time** is the store's own clock, kept to the microsecond. Finer times are cut, not rounded, and a sum that would
+//!   pass [`Timestamp::MAX`] stops there.
 //! - **Resending.** The reply to any write may be lost, and the core may then send it again.
 //! - **Text is opaque.** Payloads, outputs, options, attachments and records come back byte for byte. None contains
 //!   NUL.
+//! - **Names** are compared by their bytes.
+//! - **Races** between connections are the store's to resolve: no call fails because of one, or of a deadlock.
 //! - **Cancel safety.** If a call's future is dropped, its write happens wholly or not at all.
 
 mod error;
@@ -62,7 +65,7 @@ pub trait Store: Debug + Send + Sync + 'static {
     async fn commit(&self, commit: Commit) -> StoreResult<Committed>;
 
     /// Removes up to `prune.limit` ended jobs with their attachments, and up to as many expired keys. Returns how many
-    /// things it removed.
+    /// things it removed, which is less than the limit only if nothing more is free to go.
     async fn prune(&self, prune: Prune) -> StoreResult<usize>;
 
     /// What there is to do. The cost must not grow with the number of jobs.

@@ -23,7 +23,7 @@ pub enum Pulse {
     Dead,
 }
 
-/// A server's place in a store.
+/// A server's place in a store. Dropping it does not remove the server, and removing a server twice is no error.
 #[async_trait]
 pub trait Lease: Send {
     /// Gives a sign of life, then returns all servers. This one is missing from them if it has been revoked.

@@ -5,7 +5,8 @@ use crate::{JobId, JobState, Json, Timestamp};
 
 /// A job to store.
 ///
-/// If a job with its id exists, this is a resend: nothing changes, and it counts as [`Inserted::New`].
+/// If a job with its id exists, in any state or earlier in the same call, this is a resend: nothing changes, no key is
+/// taken, and it counts as [`Inserted::New`].
 #[derive(Clone, Debug)]
 pub struct Insert {
     /// Its id.
