@@ -2,5 +2,11 @@
 
 #![cfg(test)]
 
+mod child;
 mod conformance;
 mod database;
+mod foreign_rows;
+mod opening;
+mod schema;
+mod servers;
+mod sharing;

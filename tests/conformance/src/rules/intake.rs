@@ -133,10 +133,12 @@ pub async fn a_delay_is_counted_by_the_stores_clock(store: &Fixture) {
     assert!(expected.contains(&run_at), "{run_at} is not in {expected:?}");
 }
 
-pub async fn the_last_time_does_not_turn_into_now(store: &Fixture) {
-    stage(store, [&Insert { due: Due::At(Timestamp::MAX), ..job(&lane("a")) }]).await;
-    let run_at = staged(store).await[0].run_at.unwrap();
-    assert_eq!(run_at.as_second(), Timestamp::MAX.as_second());
+pub async fn times_past_the_last_one_stop_there(store: &Fixture) {
+    let dues = [Due::At(Timestamp::MAX), Due::In(HOUR * 24 * 365 * 9000), Due::In(Duration::MAX)];
+    stage(store, &dues.map(|due| Insert { due, ..job(&lane("a")) })).await;
+    let seconds: Vec<_> =
+        staged(store).await.iter().map(|row| row.run_at.map(Timestamp::as_second)).collect();
+    assert_eq!(seconds, [Some(Timestamp::MAX.as_second()); 3]);
 }
 
 pub async fn text_names_and_priorities_are_intact(store: &Fixture) {

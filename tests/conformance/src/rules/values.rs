@@ -188,6 +188,19 @@ pub async fn times_are_kept_to_the_microsecond_from_1970_to_the_last(store: &Fix
     }
 }
 
+/// A worker whose reply was lost finds its own outcome by the microsecond in which the run started.
+pub async fn finer_times_are_cut_and_not_rounded(store: &Fixture) {
+    for route in Route::BOTH {
+        let status = |at| {
+            let last_run = Some(LastRun { server: ServerId::from_stored("s"), started_at: at });
+            Status { last_run, ..Status::new(Succeeded, at) }
+        };
+        let fine = Effect::Move(status(past(0) + Duration::from_nanos(999)));
+        let change = by_holder(&store.start(&job(&lane("a"))).await, fine);
+        assert_eq!(store.apply(route, change).await.status, status(past(0)), "{route:?}");
+    }
+}
+
 pub async fn times_past_the_last_one_stop_there(store: &Fixture) {
     for (due, key) in [(Due::In(Duration::MAX), "a"), (Due::At(Timestamp::MAX), "b")] {
         let keys = Some(keys_for(Duration::MAX, &[key]));
