@@ -5,6 +5,7 @@
 //! settles the [`Outcome`]. Stores only keep things: every rule lives in this crate.
 
 mod client;
+mod cron;
 mod error;
 mod id;
 mod intake;
@@ -25,6 +26,7 @@ pub use client::{
     Cancellation, Client, Counts, Enqueue, Enqueued, JobDetails, JobFilter, JobInfo, JobPage,
     QueueStats, Stats, Unserved,
 };
+pub use cron::{Cron, CronDialect, Zone};
 pub use error::{DriverError, Error};
 pub use id::JobId;
 pub use jiff::Timestamp;
