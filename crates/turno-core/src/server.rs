@@ -8,9 +8,16 @@ use serde::{Deserialize, Serialize};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::store::{Lane, Pulse, Server, Token};
-use crate::{Kind, Queue, Retention, Timestamp};
+use crate::{Error, Kind, Queue, Retention, Timestamp};
 
 pub(crate) const DEFAULT_LEASE: Duration = Duration::from_secs(12);
+
+pub(crate) fn check_lease(lease: Duration) -> Result<(), Error> {
+    if !(Duration::from_millis(100)..=Duration::from_hours(1)).contains(&lease) {
+        return Err(Error::invalid("lease", format!("{lease:?} is not between 100 ms and 1 hour")));
+    }
+    Ok(())
+}
 
 /// One life of one server, such as `web-1:4242:9f3c1a7e`: its name, its process id, and a part that is new at each
 /// start.
@@ -86,8 +93,11 @@ impl ServerInfo {
     }
 
     pub(crate) fn serves(&self, lane: &Lane) -> bool {
-        self.kinds.contains(&lane.kind)
-            && (self.queues.is_empty() || self.queues.contains(&lane.queue))
+        self.kinds.contains(&lane.kind) && self.serves_queue(&lane.queue)
+    }
+
+    pub(crate) fn serves_queue(&self, queue: &Queue) -> bool {
+        self.queues.is_empty() || self.queues.contains(queue)
     }
 }
 

@@ -18,6 +18,7 @@ use merge::Merger;
 pub use operate::Cancellation;
 pub use stats::{Counts, QueueStats, Stats, Unserved};
 
+use crate::lease::SharedLeases;
 use crate::store::Store;
 
 /// A connection to a store, through which jobs are enqueued, inspected and operated on.
@@ -27,13 +28,14 @@ use crate::store::Store;
 pub struct Client {
     store: Arc<dyn Store>,
     merger: Arc<Merger>,
+    pub(crate) leases: Arc<SharedLeases>,
 }
 
 impl Client {
     /// A client of `store`. `turno::connect` opens the store and calls this.
     pub fn new(store: impl Store) -> Self {
         let store: Arc<dyn Store> = Arc::new(store);
-        Self { merger: Arc::new(Merger::new(Arc::clone(&store))), store }
+        Self { merger: Arc::new(Merger::new(Arc::clone(&store))), store, leases: Arc::default() }
     }
 
     /// The store behind this client.

@@ -18,6 +18,9 @@ pub(crate) trait Tenant: Send + Sync + 'static {
     /// The lease has been renewed.
     fn hold(&self, standing: Standing<'_>);
 
+    /// A renewal has failed. The lease still holds.
+    fn falter(&self, _error: &StoreError) {}
+
     /// The lease is about to lapse, or has been revoked. All work under it must stop, until the next `hold`.
     fn lapse(&self);
 }
@@ -173,6 +176,7 @@ impl Keeping {
 
     fn note_failure(&mut self, error: &StoreError) -> Instant {
         self.watch.forget();
+        self.tenant.falter(error);
         if !std::mem::replace(&mut self.failing, true) {
             tracing::warn!(error = as_dyn(error), "cannot renew the lease; trying again");
         }

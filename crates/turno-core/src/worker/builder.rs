@@ -8,7 +8,7 @@ use super::board::QueueOrder;
 use super::registry::Registry;
 use super::{CurrentJob, DeadJob, Next};
 use crate::name::check_name;
-use crate::server::{DEFAULT_LEASE, host_name};
+use crate::server::{DEFAULT_LEASE, check_lease, host_name};
 use crate::{Client, Error, Job, Json, NewJob, Policy, Queue, Retention, ServerInfo};
 
 /// A service that claims jobs from a store and runs their handlers. Add it to a `Host`.
@@ -32,6 +32,8 @@ pub(super) struct Settings {
     pub(super) lease: Duration,
     pub(super) poll_interval: Duration,
     pub(super) retention: Retention,
+    pub(super) stuck_after: Duration,
+    pub(super) silent_after: Duration,
 }
 
 impl Worker {
@@ -44,6 +46,8 @@ impl Worker {
             lease: DEFAULT_LEASE,
             poll_interval: Duration::from_millis(500),
             retention: Retention::default(),
+            stuck_after: Duration::from_secs(30),
+            silent_after: Duration::from_mins(30),
         };
         Self { client: client.clone(), settings, registry: Registry::default(), mistake: None }
     }
@@ -155,8 +159,21 @@ impl Worker {
     /// seconds. It does not limit how long a job may take, and SQLite, which knows who lives, does not need it.
     pub fn lease(mut self, lease: Duration) -> Self {
         self.settings.lease = lease;
-        let is_valid = (Duration::from_millis(100)..=Duration::from_hours(1)).contains(&lease);
-        self.requiring(is_valid, "lease", format!("{lease:?} is not between 100 ms and 1 hour"))
+        self.noting(check_lease(lease))
+    }
+
+    /// Sets how long a handler may go on after it has run out of time before the host's liveness fails. The default is
+    /// 30 seconds.
+    pub fn stuck_after(mut self, time: Duration) -> Self {
+        self.settings.stuck_after = time;
+        self
+    }
+
+    /// Sets how long a run may go without logging or reporting progress before the host's health warns of it. The
+    /// default is 30 minutes.
+    pub fn silent_after(mut self, time: Duration) -> Self {
+        self.settings.silent_after = time;
+        self
     }
 
     /// Sets how often the worker looks for work that no wake-up announced and for cancellations, and saves logs and

@@ -112,6 +112,15 @@ impl CurrentJob {
         (self.0.job.id, self.0.holder.token)
     }
 
+    pub(super) fn claimed_at(&self) -> Instant {
+        self.0.batch.clock.read_at
+    }
+
+    /// When the run last showed a sign of progress.
+    pub(super) fn active_at(&self) -> Instant {
+        self.0.journal.lock().written_at.unwrap_or(self.claimed_at())
+    }
+
     pub(super) fn interrupt(&self) {
         self.0.control.out_of_time().raise();
     }

@@ -1,21 +1,24 @@
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tracing::Instrument;
 use turno_host::Delivery;
-use turno_host::runner::{Ending, Work};
+use turno_host::metrics::RunMetrics;
+use turno_host::runner::Work;
 
 use super::middleware::Middleware;
 use super::outbox::Ended;
 use super::registry::{Registered, Registry};
 use super::{CurrentJob, DeadJob, Next, on_dead};
-use crate::Outcome;
 use crate::outcome::{Fate, Report};
+use crate::{Kind, Outcome};
 
 /// Runs one claimed job in a slot, and reports how it ended.
 pub(super) struct Executor {
     registry: Registry,
     middleware: Arc<[Middleware]>,
+    metrics: HashMap<Kind, RunMetrics>,
     ended: mpsc::UnboundedSender<Ended>,
 }
 
@@ -40,18 +43,25 @@ impl Work for Executor {
 
 impl Executor {
     pub(super) fn new(registry: Registry, ended: mpsc::UnboundedSender<Ended>) -> Self {
-        Self { middleware: registry.middleware.clone().into(), registry, ended }
+        let instruments = |kind: Kind| (kind.clone(), RunMetrics::new(kind.as_str()));
+        let metrics = registry.kinds().into_iter().map(instruments).collect();
+        Self { metrics, middleware: registry.middleware.clone().into(), registry, ended }
     }
 
     async fn execute(&self, job: &CurrentJob, handler: &Registered) -> Report {
         let (run, options) = (&*job.0, job.0.options());
         let policy = options.policy.or(handler.policy).or(self.registry.default_policy);
         let started_at = run.batch.clock.now();
+        let waited = started_at.duration_since(run.job.status.at).try_into().unwrap_or_default();
+        let measured = self.metrics.get(job.kind()).map(|metrics| metrics.begin(waited));
         let handling = async {
             Next::start(job.clone(), &handler.call, &self.middleware).await?;
             Ok(run.journal.lock().output.take())
         };
-        let ending: Ending<_> = run.control.supervise(policy.timeout, handling).await;
+        let ending = run.control.supervise(policy.timeout, handling).await;
+        if let Some(measured) = measured {
+            measured.end(&ending);
+        }
 
         let mut report =
             Report::of_run(ending, run.attempt(), &policy, started_at, run.batch.clock.now());

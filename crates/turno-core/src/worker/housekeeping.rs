@@ -57,21 +57,21 @@ pub(super) async fn release(
 
 pub(super) async fn prune_forever(store: &dyn Store, in_flight: &InFlight, own: Retention) {
     // Soon after the start too, or workers that never run for long would never prune.
-    let mut pause = own.period().min(Duration::from_millis(250));
+    sleep(Duration::from_millis(250)).await;
     loop {
-        sleep(pause).await;
-        pause = own.period();
-        if let Err(error) = prune(store, in_flight).await {
-            tracing::warn!(
-                error = as_dyn(&error),
-                "cannot remove old jobs; trying again in {pause:?}"
-            );
-        }
+        prune(store, in_flight).await;
+        sleep(own.period()).await;
+    }
+}
+
+pub(super) async fn prune(store: &dyn Store, in_flight: &InFlight) {
+    if let Err(error) = prune_if_first(store, in_flight).await {
+        tracing::warn!(error = as_dyn(&error), "cannot remove old jobs");
     }
 }
 
 /// The first of the live workers does it for all, and keeps what any of them wants kept.
-pub(super) async fn prune(store: &dyn Store, in_flight: &InFlight) -> StoreResult<()> {
+async fn prune_if_first(store: &dyn Store, in_flight: &InFlight) -> StoreResult<()> {
     let (servers, now) = (store.servers().await?, store.now().await?);
     let mut workers =
         live_servers(&servers, now).into_iter().filter_map(|info| Some((info.id, info.retention?)));

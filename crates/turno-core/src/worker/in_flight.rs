@@ -5,7 +5,7 @@ use tokio::sync::Notify;
 
 use super::CurrentJob;
 use crate::lease::{Standing, Tenant};
-use crate::store::Token;
+use crate::store::{StoreError, Token};
 use crate::{JobId, ServerId};
 
 /// The jobs that this server has claimed and whose handlers have not ended.
@@ -24,12 +24,17 @@ pub(super) struct InFlight {
 struct Inner {
     /// `None` while the server has no lease.
     server: Option<ServerId>,
+    lease_trouble: Option<String>,
     jobs: HashMap<(JobId, Token), CurrentJob>,
 }
 
 impl InFlight {
     pub(super) fn server(&self) -> Option<ServerId> {
         self.inner.lock().server.clone()
+    }
+
+    pub(super) fn lease_trouble(&self) -> Option<String> {
+        self.inner.lock().lease_trouble.clone()
     }
 
     pub(super) fn len(&self) -> usize {
@@ -65,12 +70,17 @@ impl Tenant for InFlight {
     fn hold(&self, standing: Standing<'_>) {
         let is_new =
             self.inner.lock().server.replace(standing.id.clone()).as_ref() != Some(standing.id);
+        self.inner.lock().lease_trouble = None;
         if is_new {
             self.lease_changed.notify_one();
         }
         if is_new || standing.revoked_peers {
             self.peers_departed.notify_one();
         }
+    }
+
+    fn falter(&self, error: &StoreError) {
+        self.inner.lock().lease_trouble = Some(format!("cannot renew the lease: {error}"));
     }
 
     fn lapse(&self) {

@@ -1,3 +1,5 @@
+use tokio::time::Instant;
+
 use crate::job::Entry;
 use crate::store::{Attachment, Insert};
 use crate::text::BoundedText;
@@ -11,6 +13,7 @@ pub(super) struct Journal {
     log: BoundedText,
     progress: Option<Progress>,
     unsaved: bool,
+    pub(super) written_at: Option<Instant>,
     pub(super) output: Option<Json>,
     pub(super) on_success: Vec<Insert>,
 }
@@ -21,6 +24,7 @@ impl Journal {
             log: BoundedText::new(MAX_LOG_BYTES),
             progress: None,
             unsaved: false,
+            written_at: None,
             output: None,
             on_success: vec![],
         }
@@ -29,12 +33,16 @@ impl Journal {
     pub(super) fn log(&mut self, line: &str) {
         self.log.push(line);
         self.log.push("\n");
-        self.unsaved = true;
+        self.note_write();
     }
 
     pub(super) fn progress(&mut self, progress: Progress) {
         self.progress = Some(progress);
-        self.unsaved = true;
+        self.note_write();
+    }
+
+    fn note_write(&mut self) {
+        (self.unsaved, self.written_at) = (true, Some(Instant::now()));
     }
 
     /// Whether anything is new since the last call.

@@ -1,8 +1,10 @@
 //! The service that claims jobs and runs them.
 //!
-//! The `Dispatcher` is the only part that talks to the store on the hot path. It asks the `Board` which lanes to claim
-//! from and the `Pace` how much, hands the jobs to the `Executor`, and sends back their reports.
+//! The `Dispatcher` is the only part that talks to the store on the hot path. Its `Outlook` knows what is ready, the
+//! `Board` chooses the lanes and the `Pace` how much to claim. The `Executor` runs each job, and the `Outbox` keeps the
+//! report until the store has it.
 
+mod audit;
 mod board;
 mod builder;
 mod completion;
@@ -15,9 +17,11 @@ mod journal;
 mod middleware;
 mod on_dead;
 mod outbox;
+mod outlook;
 mod pace;
 mod registry;
 mod service;
+mod vitals;
 
 pub use builder::Worker;
 pub use completion::Completion;

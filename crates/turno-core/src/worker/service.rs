@@ -7,6 +7,7 @@ use super::Worker;
 use super::dispatcher::Dispatcher;
 use super::housekeeping::{prune, prune_forever, recover_forever};
 use super::in_flight::InFlight;
+use super::vitals::{watch_runs_forever, watch_store_forever};
 use crate::lease::Keeper;
 
 impl Service for Worker {
@@ -41,10 +42,14 @@ impl Service for Worker {
             () = deadline => Ok(()),
             () = recover_forever(&**store, &in_flight, settings.lease / 2) => Ok(()),
             () = prune_forever(&**store, &in_flight, settings.retention) => Ok(()),
+            () = watch_runs_forever(host, &in_flight, settings) => Ok(()),
+            () = watch_store_forever(host, &**store, self.describe(), settings.poll_interval * 10) => Ok(()),
         };
-        if !host.is_stopping() {
-            // A worker that runs until empty may never live long enough to prune otherwise.
-            prune(&**store, &in_flight).await?;
+        // A worker that runs until empty may never live long enough to prune otherwise.
+        tokio::select! {
+            biased;
+            () = host.stopping() => {}
+            () = prune(&**store, &in_flight) => {}
         }
         keeper.leave().await;
         Ok(dispatched?)
