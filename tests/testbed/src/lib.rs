@@ -2,9 +2,13 @@
 
 #![allow(clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod cluster;
+mod link;
 mod store;
 mod wait;
 
+pub use cluster::Cluster;
+pub use link::Link;
 pub use store::TestStore;
 pub use wait::{eventually, soon};
 
