@@ -1,4 +1,4 @@
-//! Random calls over two connections, each followed by a comparison with the [`Model`].
+//! Random calls over two connections, each followed by a comparison with the model.
 
 use std::collections::BTreeMap;
 
