@@ -28,6 +28,7 @@
 //! }
 //! ```
 
+pub mod adapters;
 mod connect;
 
 pub use connect::connect;
