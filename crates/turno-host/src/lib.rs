@@ -3,6 +3,9 @@
 //! A [`Host`] starts [`Service`]s and stops them gracefully. Services that process messages pass them to plain async
 //! functions ([`Handler`]s) through the [`runner`].
 
+pub mod channel;
+#[cfg(feature = "config")]
+pub mod config;
 mod context;
 mod error;
 mod failure;
@@ -11,12 +14,19 @@ pub mod health;
 mod host;
 mod ledger;
 mod lifetime;
+#[cfg(feature = "logging")]
+pub mod logging;
 pub mod metrics;
 pub mod runner;
 pub mod service;
 mod signal;
 mod state;
+pub mod systemd;
+mod timer;
+#[cfg(all(windows, feature = "windows-service"))]
+mod windows;
 
+pub use channel::{ChannelWorker, channel};
 pub use context::{Context, Delivery};
 pub use error::HostError;
 pub use failure::{Failure, Remedy};
@@ -26,3 +36,4 @@ pub use lifetime::{Lifetime, Phase};
 pub use service::{Partition, Service, ServiceContext, critical, service_fn};
 pub use signal::Signal;
 pub use state::{MissingState, States};
+pub use timer::{Every, every};

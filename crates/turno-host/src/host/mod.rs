@@ -7,6 +7,8 @@ mod signals;
 mod warden;
 
 use std::fmt;
+use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -102,6 +104,33 @@ impl Host {
     /// under a platform that allows only so much time; leave room in that for the shutdown timeout.
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.orders.time_limit = Some(limit);
+        self
+    }
+
+    /// Rewrites this file every second while the host is live, and removes it when the host ends.
+    /// [`probe`](crate::health::probe) reads it.
+    pub fn heartbeat_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.orders.outlets.heartbeat_file = Some(path.into());
+        self
+    }
+
+    /// Accepts TCP connections at this address while the host is live, and refuses them otherwise.
+    pub fn health_tcp(mut self, address: impl Into<SocketAddr>) -> Self {
+        self.orders.outlets.tcp = Some(address.into());
+        self
+    }
+
+    /// Serves `/healthz`, `/readyz` and `/metrics` at this address, without authentication. Installs the
+    /// [`Prometheus`](crate::metrics::Prometheus) recorder, unless the program has another.
+    #[cfg(feature = "http")]
+    pub fn health_http(mut self, address: impl Into<SocketAddr>) -> Self {
+        self.orders.outlets.http = Some(address.into());
+        self
+    }
+
+    /// How long the runtime may leave a task unstarted before liveness fails. The default is 30 seconds.
+    pub fn stall_timeout(mut self, timeout: Duration) -> Self {
+        self.orders.outlets.stall_timeout = timeout;
         self
     }
 

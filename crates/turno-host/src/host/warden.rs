@@ -7,11 +7,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::{sleep, timeout};
 
 use super::signals::StopSignals;
+use crate::health::Outlets;
 use crate::service::Shared;
 use crate::{HostError, Lifetime, Signal};
 
@@ -26,13 +27,19 @@ const FAREWELL: Duration = Duration::from_secs(5);
 pub(super) struct Orders {
     pub(super) shutdown_timeout: Duration,
     pub(super) time_limit: Option<Duration>,
+    pub(super) outlets: Outlets,
     /// Whether to handle signals, speak to the service manager, and end the process if the host is stuck.
     pub(super) owns_process: bool,
 }
 
 impl Default for Orders {
     fn default() -> Self {
-        Self { shutdown_timeout: Duration::from_secs(25), time_limit: None, owns_process: false }
+        Self {
+            shutdown_timeout: Duration::from_secs(25),
+            time_limit: None,
+            outlets: Outlets::default(),
+            owns_process: false,
+        }
     }
 }
 
@@ -67,9 +74,10 @@ impl Warden {
         let warden = Self::default();
         let (report, posted) = mpsc::channel();
         let (this, host) = (warden.clone(), Arc::clone(host));
+        let watched = Handle::current();
         let work = move || {
             let _at_work = this.at_work.lock();
-            match Post::take(&orders) {
+            match Post::take(&host, &orders, watched) {
                 Ok(post) => {
                     drop(report);
                     this.keep(post, &host, &orders);
@@ -128,13 +136,22 @@ impl Warden {
 }
 
 impl Post {
-    fn take(orders: &Orders) -> Result<Self, HostError> {
+    fn take(host: &Arc<Shared>, orders: &Orders, watched: Handle) -> Result<Self, HostError> {
         let runtime = Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(HostError::setup("start the host's own runtime"))?;
         let _inside = runtime.enter();
         let signals = orders.owns_process.then(StopSignals::listen).transpose();
         let signals = signals.map_err(HostError::setup("listen for signals"))?;
-        let reporters = JoinSet::new();
+        let mut reporters = JoinSet::new();
+        if orders.owns_process {
+            #[cfg(unix)]
+            reporters.spawn(crate::systemd::report(host.health.clone(), orders.shutdown_timeout));
+            #[cfg(all(windows, feature = "windows-service"))]
+            if let Some(manager) = crate::windows::Manager::connect(&host.lifetime)? {
+                reporters.spawn(manager.report(Arc::clone(host), orders.shutdown_timeout));
+            }
+        }
+        orders.outlets.open(&host.health, watched, &mut reporters)?;
         Ok(Self { runtime, signals, reporters })
     }
 }

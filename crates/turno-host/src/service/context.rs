@@ -1,4 +1,6 @@
+use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Shared;
 use crate::health::{Condition, Severity};
@@ -140,5 +142,22 @@ impl ServiceContext {
     /// Fails liveness until the result is dropped. For trouble that only a restart of the process would mend.
     pub fn not_live(&self, reason: impl Into<String>) -> Condition {
         self.host.health.note(&self.label(), Severity::NotLive, reason.into())
+    }
+
+    /// Awaits `run`, and fails liveness for as long as it goes on well past its `timeout`.
+    pub(crate) async fn watch_overrun<F: Future>(
+        &self,
+        timeout: Option<Duration>,
+        run: F,
+    ) -> F::Output {
+        const PATIENCE: Duration = Duration::from_secs(30);
+        let Some(timeout) = timeout else { return run.await };
+        let mut run = pin!(run);
+        if let Ok(ended) = tokio::time::timeout(timeout.saturating_add(PATIENCE), &mut run).await {
+            return ended;
+        }
+        let _stuck =
+            self.not_live(format!("a handler has not stopped {PATIENCE:?} after its timeout"));
+        run.await
     }
 }

@@ -1,0 +1,92 @@
+use std::time::Duration;
+
+use super::{Condition, Severity};
+use crate::service::{AnyRoutine, Routine};
+use crate::{Failure, Service, ServiceContext};
+
+/// A health check of your own, added to a host as a service. It passes when its function returns `()` or `Ok` in time.
+///
+/// Checks run in the background, the first time during start-up, so a probe never waits for one.
+#[derive(Debug)]
+#[must_use = "a service does nothing until it is given to a host"]
+pub struct Check {
+    name: String,
+    function: AnyRoutine,
+    severity: Severity,
+    period: Duration,
+    timeout: Duration,
+    failing: Option<Condition>,
+}
+
+impl Check {
+    /// A check whose failure makes the host not ready.
+    pub fn new<Args>(name: impl Into<String>, function: impl Routine<Args>) -> Self {
+        Self {
+            name: name.into(),
+            function: AnyRoutine::new(function),
+            severity: Severity::NotReady,
+            period: Duration::from_secs(10),
+            timeout: Duration::from_secs(5),
+            failing: None,
+        }
+    }
+
+    /// What a failure means. Choose [`Severity::NotLive`] only if restarting the process would help.
+    pub fn severity(mut self, severity: Severity) -> Self {
+        self.severity = severity;
+        self
+    }
+
+    /// The time between runs. The default is 10 seconds.
+    pub fn period(mut self, period: Duration) -> Self {
+        self.period = period;
+        self
+    }
+
+    /// How long a run may take before it counts as failed. The default is 5 seconds.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    async fn perform(&mut self, ctx: &ServiceContext) {
+        let note = |reason| ctx.host.health.note(&self.name, self.severity, reason);
+        let control = crate::service::supervisor::start_control(ctx);
+        let mut run = std::pin::pin!(self.function.run(ctx, control, Some(self.timeout)));
+        // A blocking check outlives its timeout, and must count as failed meanwhile.
+        let ending = match tokio::time::timeout(self.timeout, &mut run).await {
+            Ok(ending) => ending,
+            Err(_) => {
+                self.failing = Some(note(format!("timed out after {:?}", self.timeout)));
+                drop(run.await);
+                return;
+            }
+        };
+        if !ctx.is_stopping() {
+            self.failing = ending.into_result().err().map(|failure| note(failure.to_string()));
+        }
+    }
+}
+
+impl Service for Check {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    async fn start(&mut self, ctx: &ServiceContext) -> Result<(), Failure> {
+        (self.function.check)(ctx.states())?;
+        self.perform(ctx).await;
+        Ok(())
+    }
+
+    async fn run(&mut self, ctx: &ServiceContext) -> Result<(), Failure> {
+        while tokio::time::timeout(self.period, ctx.stopping()).await.is_err() {
+            self.perform(ctx).await;
+        }
+        Ok(())
+    }
+
+    fn is_endless(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,83 @@
+//! One call that sends `tracing` events to standard error or to journald.
+
+use std::io::{self, IsTerminal};
+
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+use tracing_subscriber::{fmt, registry};
+
+/// How and what to log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "config", derive(serde::Deserialize), serde(default, deny_unknown_fields))]
+pub struct Logging {
+    /// The default is text.
+    pub format: Format,
+    /// A level, then any exceptions by module: `warn,shop=debug`. The default is `info`.
+    pub filter: String,
+}
+
+/// The form of log lines.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "config", derive(serde::Deserialize), serde(rename_all = "lowercase"))]
+pub enum Format {
+    /// Lines for people, on standard error.
+    #[default]
+    Text,
+    /// One JSON object a line, on standard error.
+    Json,
+    /// Structured entries in systemd's journal.
+    Journald,
+}
+
+/// Why logging could not be set up.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LoggingError(String);
+
+impl Default for Logging {
+    fn default() -> Self {
+        Self { format: Format::Text, filter: "info".into() }
+    }
+}
+
+impl Logging {
+    /// Makes this the logger of the process.
+    ///
+    /// # Errors
+    ///
+    /// If the filter is malformed, journald is not there, or the process has a logger already.
+    pub fn install(&self) -> Result<(), LoggingError> {
+        let lines = fmt::layer().with_writer(io::stderr);
+        let output = match self.format {
+            Format::Text if io::stderr().is_terminal() => lines.boxed(),
+            Format::Text => lines.with_ansi(false).boxed(),
+            Format::Json => lines.json().flatten_event(true).boxed(),
+            Format::Journald => journald()
+                .map_err(|error| LoggingError(format!("`log.format` is \"journald\", which cannot be reached ({error}); use \"text\" or \"json\"")))?
+                .boxed(),
+        };
+        let installed = registry().with(output).with(self.targets()?).try_init();
+        installed.map_err(|error| LoggingError(format!("cannot install the logger: {error}")))
+    }
+
+    fn targets(&self) -> Result<Targets, LoggingError> {
+        // A misspelt level would parse as the name of a module, and silence everything else.
+        let targets = self.filter.replace(' ', "").parse::<Targets>().ok();
+        targets.filter(|targets| targets.default_level().is_some()).ok_or_else(|| {
+            LoggingError(format!(
+                "`log.filter` is {:?}; give a level (off, error, warn, info, debug or trace) and then any exceptions, as in \"warn,shop=debug\"",
+                self.filter
+            ))
+        })
+    }
+}
+
+#[cfg(unix)]
+fn journald() -> io::Result<tracing_journald::Layer> {
+    tracing_journald::layer()
+}
+
+#[cfg(not(unix))]
+fn journald() -> io::Result<tracing_subscriber::layer::Identity> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,52 @@
+use std::time::Duration;
+
+use sd_notify::NotifyState;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
+
+use super::STOP_MARGIN;
+use crate::Phase;
+use crate::health::{Health, Report};
+
+/// Tells systemd of each change until the host has ended, and feeds the watchdog while the host is live.
+pub(crate) async fn report(health: Health, shutdown_timeout: Duration) {
+    if std::env::var_os("NOTIFY_SOCKET").is_none() {
+        return;
+    }
+    let watchdog = sd_notify::watchdog_enabled();
+    let mut told: Option<Report> = None;
+    loop {
+        let report = health.report();
+        let mut lines = vec![];
+        if told.as_ref().map(|told| told.phase) != Some(report.phase) {
+            match report.phase {
+                Phase::Running | Phase::Paused => lines.push("READY=1".into()),
+                Phase::Stopping => {
+                    let needed = shutdown_timeout.saturating_add(STOP_MARGIN).as_micros();
+                    lines.extend(["STOPPING=1".into(), format!("EXTEND_TIMEOUT_USEC={needed}")]);
+                }
+                Phase::Starting | Phase::Stopped => {}
+            }
+        }
+        if watchdog.is_some() && report.is_live() {
+            lines.push("WATCHDOG=1".into());
+        }
+        // systemd drops a whole message that is longer than 4096 bytes.
+        let status = report.to_string().replace('\n', "; ");
+        lines.push(format!("STATUS={}", &status[..status.floor_char_boundary(1024)]));
+        let _ = spawn_blocking(move || send(&lines.join("\n"))).await;
+
+        if report.phase == Phase::Stopped {
+            return;
+        }
+        let period = watchdog.map_or(Duration::MAX, |deadline| deadline / 3);
+        let _ = timeout(period, health.wait_for(|now| *now != report)).await;
+        told = Some(report);
+    }
+}
+
+fn send(message: &str) {
+    if let Err(error) = sd_notify::notify(&[NotifyState::Custom(message)]) {
+        tracing::warn!(%error, "cannot notify systemd");
+    }
+}
