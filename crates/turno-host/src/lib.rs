@@ -2,6 +2,15 @@
 //!
 //! A [`Host`] starts [`Service`]s and stops them gracefully. Services that process messages pass them to plain async
 //! functions ([`Handler`]s) through the [`runner`].
+//!
+//! | To | Use |
+//! |---|---|
+//! | run a function for as long as the host does | [`service_fn`] |
+//! | run one at intervals | [`every`] |
+//! | work off a queue in memory | [`channel()`] and [`ChannelWorker`] |
+//! | tell a supervisor how the process is | [`health`], [`metrics`], [`systemd`] |
+//!
+//! The features `config`, `logging`, `prometheus`, `http` and `windows-service` add what they name. None is on by default.
 
 pub mod channel;
 #[cfg(feature = "config")]

@@ -20,7 +20,7 @@ pub fn channel<M>(capacity: usize) -> (Sender<M>, Receiver<M>) {
     (Sender::new(Arc::clone(&line)), Receiver(line))
 }
 
-/// The end of a [`channel`] that a [`ChannelWorker`] reads. Dropping it closes the channel.
+/// The end of a [`channel()`] that a [`ChannelWorker`] reads. Dropping it closes the channel.
 pub struct Receiver<M>(Arc<Line<Envelope<M>>>);
 
 struct Envelope<M> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::Envelope;
 use crate::runner::{Line, Refusal};
 
-/// Puts messages in a [`channel`](super::channel). Cheap to clone.
+/// Puts messages in a [`channel`](super::channel()). Cheap to clone.
 pub struct Sender<M> {
     line: Arc<Line<Envelope<M>>>,
     sampler: Arc<Sampler>,

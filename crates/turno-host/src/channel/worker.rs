@@ -1,7 +1,8 @@
 use std::fmt;
 use std::marker::PhantomData;
+use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tokio::time::{MissedTickBehavior, interval};
@@ -14,7 +15,7 @@ use crate::metrics::{QueueMetrics, RunMetrics};
 use crate::runner::{Control, Ending, Slots, Work};
 use crate::{Context, Failure, Handler, Service, ServiceContext, States};
 
-/// The service that passes each message of a [`channel`](super::channel) to a handler.
+/// The service that passes each message of a [`channel`](super::channel()) to a handler.
 ///
 /// A failure, panic or timeout is logged and counted, and the next message goes ahead. On stop the channel refuses new
 /// messages and those accepted are finished; if the deadline cuts some off, the host's result says how many.
@@ -36,6 +37,8 @@ pub struct ChannelWorker<M, H, Args> {
 pub struct ChannelRun {
     states: States,
     delivery: Arc<Transient>,
+    /// Whether the handler took a [`Context`], which it may have kept.
+    seen: AtomicBool,
 }
 
 impl<M, H: Handler<M, ChannelRun, Args>, Args> ChannelWorker<M, H, Args> {
@@ -163,7 +166,25 @@ impl<M: Send + 'static, H: Handler<M, ChannelRun, Args>, Args: 'static> Work
 {
     type Item = Envelope<M>;
 
-    async fn run(&self, Envelope { message, sent }: Envelope<M>) {
+    async fn run(&self, envelope: Envelope<M>) {
+        self.deliver(envelope, &ChannelRun::new(&self.ctx)).await;
+    }
+
+    /// Making a run's signals costs as much as the rest of a delivery, so those that nobody has seen are used again.
+    async fn serve(&self, mut next: impl FnMut() -> Option<Envelope<M>> + Send) {
+        let mut run = ChannelRun::new(&self.ctx);
+        while let Some(envelope) = next() {
+            self.deliver(envelope, &run).await;
+            if *run.seen.get_mut() || run.control().out_of_time().is_raised() {
+                run = ChannelRun::new(&self.ctx);
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+}
+
+impl<M: Send, H: Handler<M, ChannelRun, Args>, Args> Deliveries<M, H, Args> {
+    async fn deliver(&self, Envelope { message, sent }: Envelope<M>, run: &ChannelRun) {
         if self.ctx.is_out_of_time() {
             self.cut_off.fetch_add(1, Ordering::Relaxed);
             return;
@@ -172,20 +193,24 @@ impl<M: Send + 'static, H: Handler<M, ChannelRun, Args>, Args: 'static> Work
             Some(sent) => self.metrics.begin(sent.elapsed()),
             None => self.metrics.begin_untimed(),
         };
-        let run = ChannelRun {
-            states: self.ctx.states().clone(),
-            delivery: Transient::new(self.ctx.control()),
-        };
-        let handled = async { self.handler.call(message, &run).await.map(drop) };
-        let ending = self
-            .ctx
-            .watch_overrun(self.timeout, run.control().supervise(self.timeout, handled))
-            .await;
+        let handled = async { self.handler.call(message, run).await.map(drop) };
+        let supervised = pin!(run.control().supervise(self.timeout, handled));
+        let ending = self.ctx.watch_overrun(self.timeout, supervised).await;
         in_flight.end(&ending);
         if matches!(ending, Ending::Interrupted) {
             self.cut_off.fetch_add(1, Ordering::Relaxed);
         } else if let Err(error) = ending.into_result() {
             tracing::error!(service = self.ctx.label(), %error, "message failed");
+        }
+    }
+}
+
+impl ChannelRun {
+    fn new(ctx: &ServiceContext) -> Self {
+        Self {
+            states: ctx.states().clone(),
+            delivery: Transient::new(ctx.control()),
+            seen: AtomicBool::new(false),
         }
     }
 }
@@ -200,6 +225,7 @@ impl Run for ChannelRun {
     }
 
     fn context(&self) -> Context {
+        self.seen.store(true, Ordering::Relaxed);
         Context::new(self.delivery.clone())
     }
 }

@@ -1,4 +1,4 @@
-//! The host: [`Host`] collects a [`plan`], which runs on the caller's runtime while a [`warden`] watches from a thread
+//! The host: [`Host`] collects a `plan`, which runs on the caller's runtime while a `warden` watches from a thread
 //! of its own.
 
 mod handle;

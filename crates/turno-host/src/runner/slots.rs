@@ -10,6 +10,21 @@ pub trait Work: Send + Sync + 'static {
 
     /// Processes one item. It must not panic: run users' code under [`Control::supervise`](super::Control::supervise).
     fn run(&self, item: Self::Item) -> impl Future<Output = ()> + Send;
+
+    /// The life of one slot: processes items until `next` has none. Override it to keep something from one item to the
+    /// next.
+    fn serve(
+        &self,
+        mut next: impl FnMut() -> Option<Self::Item> + Send,
+    ) -> impl Future<Output = ()> + Send {
+        async move {
+            while let Some(item) = next() {
+                self.run(item).await;
+                // Handlers that never wait would otherwise keep this thread from every other task.
+                tokio::task::coop::consume_budget().await;
+            }
+        }
+    }
 }
 
 /// Runs items in the order given, a bounded number at once.
@@ -58,11 +73,7 @@ impl<W: Work> Slots<W> {
 
 impl<W: Work> Shared<W> {
     async fn serve(self: Arc<Self>) {
-        while let Some(item) = self.line.next_or_leave() {
-            self.work.run(item).await;
-            // Handlers that never wait would otherwise keep this thread from every other task.
-            tokio::task::coop::consume_budget().await;
-        }
+        self.work.serve(|| self.line.next_or_leave()).await;
     }
 }
 

@@ -106,3 +106,17 @@ async fn the_stop_reports_what_the_deadline_cut_off() {
 
     assert_eq!(error.to_string(), "`mail` failed: the stop cut off 3 of its accepted messages");
 }
+
+#[tokio::test]
+async fn each_message_has_its_own_idempotency_key() {
+    let (journal, (sender, receiver)) = (Journal::default(), channel(2));
+    (0..2).for_each(|_| sender.try_send(()).unwrap());
+    let handle = async |(): (), ctx: Context, State(journal): State<Journal>| {
+        journal.add(ctx.idempotency_key())
+    };
+    let host = Host::new("test").state(journal.clone());
+
+    host.service(ChannelWorker::new("test", receiver, handle)).run_until_empty().await.unwrap();
+
+    assert_ne!(journal.events()[0], journal.events()[1]);
+}
