@@ -76,6 +76,19 @@ pub enum Error {
     #[error("Turno's statement failed in the caller's transaction")]
     Transaction(#[source] DriverError),
 
+    /// No schedule has this name.
+    #[error("there is no schedule {0:?}")]
+    NoSchedule(String),
+
+    /// A schedule has not succeeded lately. See [`Client::check_schedule`](crate::Client::check_schedule).
+    #[error("schedule `{name}` {reason}")]
+    ScheduleLate {
+        /// The schedule.
+        name: String,
+        /// For how long it has not, and the likeliest cause.
+        reason: String,
+    },
+
     /// The store failed or could not be reached.
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -16,6 +16,7 @@ mod lease;
 mod name;
 mod outcome;
 mod retention;
+mod schedule;
 mod server;
 mod singleton;
 pub mod store;
@@ -25,7 +26,7 @@ mod worker;
 
 pub use client::{
     Cancellation, Client, Counts, Enqueue, Enqueued, JobDetails, JobFilter, JobInfo, JobPage,
-    QueueStats, Stats, Unserved,
+    QueueStats, SchedulePage, Stats, Unserved,
 };
 pub use cron::{Cron, CronDialect, Zone};
 pub use error::{DriverError, Error};
@@ -35,6 +36,9 @@ pub use job::{Attempt, Backoff, Job, JobState, Key, KeyRule, NewJob, Outcome, Po
 pub use json::Json;
 pub use name::{Kind, Queue};
 pub use retention::Retention;
+pub use schedule::{
+    Missed, Overlap, Schedule, ScheduleInfo, SkipReason, Skipped, Tick, TickOutcome, Timing,
+};
 pub use server::{ServerId, ServerInfo};
 pub use singleton::Singleton;
 pub use store::{Cursor, Dialect};

@@ -64,6 +64,8 @@ pub struct ServerInfo {
     pub kinds: BTreeSet<Kind>,
     /// The queues that it serves. If there are none, it serves all.
     pub queues: Vec<Queue>,
+    /// The schedules that it declares.
+    pub schedules: BTreeSet<String>,
     /// How many jobs it runs at once.
     pub concurrency: usize,
     /// How long it may go without a sign of life.
@@ -79,6 +81,7 @@ impl Default for ServerInfo {
             id,
             kinds: BTreeSet::new(),
             queues: vec![],
+            schedules: BTreeSet::new(),
             concurrency: 0,
             lease: DEFAULT_LEASE,
             retention: None,

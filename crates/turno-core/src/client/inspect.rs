@@ -7,7 +7,8 @@ use crate::intake::forwarding_name;
 use crate::job::{Entry, Options};
 use crate::store::StoredJob;
 use crate::{
-    Attempt, Error, JobId, JobState, Json, Key, Kind, Outcome, Progress, Queue, ServerId, Timestamp,
+    Attempt, Error, JobId, JobState, Json, Key, Kind, Outcome, Progress, Queue, ServerId, Tick,
+    Timestamp,
 };
 
 /// A job as it stands.
@@ -34,6 +35,8 @@ pub struct JobInfo {
     pub error: Option<String>,
     /// Its `once` or `unique` key.
     pub key: Option<Key>,
+    /// The schedule that made it, and the instant that it is for.
+    pub tick: Option<Tick>,
     /// When it was enqueued.
     pub created_at: Timestamp,
     /// When it is or was due, until it ends.
@@ -69,6 +72,7 @@ impl From<StoredJob> for JobInfo {
             None => status.last_run.map(|run| (run.server, run.started_at)),
         };
         let (server, started_at) = latest_run.unzip();
+        let options = Options::from_stored(job.options.as_deref());
         Self {
             id: job.id,
             kind: lane.kind,
@@ -79,7 +83,8 @@ impl From<StoredJob> for JobInfo {
             payload: job.payload,
             output: status.output,
             error: status.error,
-            key: Options::from_stored(job.options.as_deref()).key,
+            key: options.key,
+            tick: options.tick,
             created_at: job.created_at,
             due_at: (!status.state.has_ended()).then_some(status.at),
             started_at,

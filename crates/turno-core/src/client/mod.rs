@@ -5,6 +5,7 @@ mod inspect;
 mod list;
 mod merge;
 mod operate;
+mod schedules;
 mod stage;
 mod stats;
 mod wait;
@@ -16,6 +17,7 @@ pub use inspect::{JobDetails, JobInfo};
 pub use list::{JobFilter, JobPage};
 use merge::Merger;
 pub use operate::Cancellation;
+pub use schedules::SchedulePage;
 pub use stats::{Counts, QueueStats, Stats, Unserved};
 
 use crate::lease::SharedLeases;

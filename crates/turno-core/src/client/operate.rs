@@ -108,7 +108,10 @@ impl Client {
             let job = self.load(id).await?;
             let (change, result) = decide(&job, self.store.now().await?)?;
             match self.store.commit(Commit { changes: vec![change], ..Commit::default() }).await? {
-                Committed::Done => return Ok(result),
+                Committed::Done => {
+                    self.tell_schedule(&job).await;
+                    return Ok(result);
+                }
                 Committed::KeyHeld(holder) => return Err(Error::KeyHeld { id: job.id, holder }),
                 Committed::Conflict => {}
             }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::store::Keys;
-use crate::{JobId, Key, KeyRule, Kind, Policy};
+use crate::{JobId, Key, KeyRule, Kind, Policy, Tick};
 
 const IDEMPOTENCY_NAMESPACE: Uuid = Uuid::from_u128(0x6b1f_0c57_93a2_4e0d_8d36_54c1_7ae9_b2f8);
 
@@ -22,6 +22,8 @@ pub(crate) struct Options {
     /// Whether `on_dead` made this job.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) follows_death: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tick: Option<Tick>,
 }
 
 impl Options {

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,8 +9,9 @@ use super::board::QueueOrder;
 use super::registry::Registry;
 use super::{CurrentJob, DeadJob, Next};
 use crate::name::check_name;
+use crate::schedule::{Definition, Origin};
 use crate::server::{DEFAULT_LEASE, check_lease, host_name};
-use crate::{Client, Error, Job, Json, NewJob, Policy, Queue, Retention, ServerInfo};
+use crate::{Client, Error, Job, Json, NewJob, Policy, Queue, Retention, Schedule, ServerInfo};
 
 /// A service that claims jobs from a store and runs their handlers. Add it to a `Host`.
 ///
@@ -20,6 +22,7 @@ pub struct Worker {
     pub(super) client: Client,
     pub(super) settings: Settings,
     pub(super) registry: Registry,
+    pub(super) schedules: BTreeMap<String, Definition>,
     /// The first mistake among the settings.
     pub(super) mistake: Option<Error>,
 }
@@ -49,7 +52,13 @@ impl Worker {
             stuck_after: Duration::from_secs(30),
             silent_after: Duration::from_mins(30),
         };
-        Self { client: client.clone(), settings, registry: Registry::default(), mistake: None }
+        Self {
+            client: client.clone(),
+            settings,
+            registry: Registry::default(),
+            schedules: BTreeMap::new(),
+            mistake: None,
+        }
     }
 
     /// Runs jobs of type `J` with `handler`.
@@ -71,6 +80,26 @@ impl Worker {
         H: Handler<Json, CurrentJob, Args, Output = Option<Json>>,
     {
         let added = self.registry.add_json(kind, policy, handler);
+        self.noting(added)
+    }
+
+    /// Declares a schedule that enqueues `job` at each tick, once however many servers declare it.
+    ///
+    /// Only servers that declare `name` fire it, and the definition of the one that started last holds for all. The job
+    /// is an ordinary one, which any worker with a handler for it may run.
+    pub fn schedule(
+        mut self,
+        name: &str,
+        schedule: impl Into<Schedule>,
+        job: impl Into<NewJob>,
+    ) -> Self {
+        let added = Definition::add(
+            &mut self.schedules,
+            name,
+            Origin::Declared,
+            schedule.into(),
+            job.into(),
+        );
         self.noting(added)
     }
 
@@ -192,6 +221,7 @@ impl Worker {
         ServerInfo {
             kinds: self.registry.kinds(),
             queues: self.settings.order.queues(),
+            schedules: self.schedules.keys().cloned().collect(),
             concurrency: self.settings.concurrency,
             lease: self.settings.lease,
             retention: Some(self.settings.retention),

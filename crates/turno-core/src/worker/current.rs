@@ -10,7 +10,7 @@ use turno_host::{Context, Delivery, Failure, ServiceContext, States};
 use super::journal::Journal;
 use crate::job::Options;
 use crate::store::{Holder, StoredJob, Token};
-use crate::{Client, Error, JobId, Json, Kind, NewJob, Progress, Queue, Timestamp};
+use crate::{Client, Error, JobId, Json, Kind, NewJob, Progress, Queue, Tick, Timestamp};
 
 /// A handler argument, and what middleware is given: the stored job that is being run. Cheap to clone.
 ///
@@ -88,6 +88,11 @@ impl CurrentJob {
     /// When the job was enqueued.
     pub fn created_at(&self) -> Timestamp {
         self.0.job.created_at
+    }
+
+    /// If a schedule made the job, its name and the instant that the job is for.
+    pub fn tick(&self) -> Option<Tick> {
+        self.0.options().tick
     }
 
     /// The run's context: its attempt, idempotency key, signals, log and progress.

@@ -49,7 +49,12 @@ pub(super) struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub(super) fn new(worker: &Worker, host: &ServiceContext, in_flight: Arc<InFlight>) -> Self {
+    pub(super) fn new(
+        worker: &Worker,
+        host: &ServiceContext,
+        in_flight: Arc<InFlight>,
+        outbox: Outbox,
+    ) -> Self {
         let (store, settings) = (Arc::clone(worker.client.store()), &worker.settings);
         let (report, ended) = mpsc::unbounded_channel();
         Self {
@@ -62,7 +67,7 @@ impl Dispatcher {
             slots: Slots::new(settings.concurrency, Executor::new(worker.registry.clone(), report)),
             in_flight,
             ended,
-            outbox: Outbox::default(),
+            outbox,
             audit: Audit::new(settings.poll_interval, settings.lease),
             next_poll: Instant::now(),
             next_hand_back: None,

@@ -1,9 +1,12 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
+use tokio::sync::mpsc::UnboundedSender;
+
 use super::CurrentJob;
 use crate::JobId;
 use crate::outcome::Report;
-use crate::store::{Change, Store, StoreResult, StoredJob};
+use crate::schedule::Ending;
+use crate::store::{Change, Effect, Store, StoreResult, StoredJob};
 
 const MAX_BATCH: usize = 2_000;
 
@@ -29,6 +32,13 @@ impl Ended {
             .is_some_and(|run| run.started_at.as_microsecond() == started_at)
     }
 
+    fn news_for_schedule(&self) -> Option<Ending> {
+        Ending::of(&self.job.0.job, || match self.change().effect {
+            Effect::Move(status) => Some(status),
+            _ => None,
+        })
+    }
+
     fn change(&self) -> Change {
         match self.reread.as_deref() {
             Some(job @ StoredJob { holder: Some(holder), .. }) => self.report.settle(job, holder),
@@ -38,13 +48,18 @@ impl Ended {
 }
 
 /// Reports on their way to the store. One leaves only when the store has applied it or no longer wants it.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Outbox {
     waiting: VecDeque<Ended>,
     refused: Vec<Ended>,
+    scheduler: UnboundedSender<Ending>,
 }
 
 impl Outbox {
+    pub(super) fn new(scheduler: UnboundedSender<Ending>) -> Self {
+        Self { waiting: VecDeque::new(), refused: vec![], scheduler }
+    }
+
     pub(super) fn extend(&mut self, ended: impl IntoIterator<Item = Ended>) {
         self.waiting.extend(ended);
     }
@@ -71,8 +86,13 @@ impl Outbox {
 
     pub(super) fn sent(&mut self, count: usize, refused: Vec<JobId>) {
         let refused: HashSet<_> = refused.into_iter().collect();
-        self.refused
-            .extend(self.waiting.drain(..count).filter(|ended| refused.contains(&ended.job.id())));
+        for ended in self.waiting.drain(..count) {
+            if refused.contains(&ended.job.id()) {
+                self.refused.push(ended);
+            } else if let Some(ending) = ended.news_for_schedule() {
+                drop(self.scheduler.send(ending));
+            }
+        }
     }
 
     /// Reads the jobs whose reports were refused. Those that are still ours were changed, by a cancellation for

@@ -78,12 +78,6 @@ impl Registry {
     }
 
     pub(super) fn check(&self, states: &States) -> Result<(), Error> {
-        if self.handlers.is_empty() {
-            return Err(Error::invalid(
-                "worker",
-                "it has no handlers; add one with `Worker::handle`",
-            ));
-        }
         self.handlers.iter().try_for_each(|(kind, registered)| {
             (registered.check)(states)
                 .map_err(|missing| Error::invalid("handler", format!("for `{kind}`, {missing}")))

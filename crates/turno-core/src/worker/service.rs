@@ -7,8 +7,12 @@ use super::Worker;
 use super::dispatcher::Dispatcher;
 use super::housekeeping::{prune, prune_forever, recover_forever};
 use super::in_flight::InFlight;
+use super::outbox::Outbox;
 use super::vitals::{watch_runs_forever, watch_store_forever};
+use crate::Error;
 use crate::lease::Keeper;
+use crate::schedule::Scheduler;
+use crate::store::StoreResult;
 
 impl Service for Worker {
     fn name(&self) -> &str {
@@ -18,6 +22,9 @@ impl Service for Worker {
     async fn start(&mut self, host: &ServiceContext) -> Result<(), Failure> {
         self.mistake.take().map_or_else(|| self.registry.check(host.states()), Err)?;
         let kinds = self.registry.kinds().len();
+        if kinds == 0 && self.schedules.is_empty() {
+            Err(Error::invalid("worker", "it has no handlers; add one with `Worker::handle`"))?;
+        }
         let (store, concurrency) = (self.client.store().describe(), self.settings.concurrency);
         tracing::info!(store, kinds, concurrency, "worker starting");
         Ok(())
@@ -38,7 +45,7 @@ impl Service for Worker {
             pending().await
         };
         let dispatched = tokio::select! {
-            dispatched = Dispatcher::new(self, host, Arc::clone(&in_flight)).run() => dispatched,
+            dispatched = self.work(host, &in_flight) => dispatched,
             () = deadline => Ok(()),
             () = recover_forever(&**store, &in_flight, settings.lease / 2) => Ok(()),
             () = prune_forever(&**store, &in_flight, settings.retention) => Ok(()),
@@ -53,5 +60,32 @@ impl Service for Worker {
         }
         keeper.leave().await;
         Ok(dispatched?)
+    }
+}
+
+impl Worker {
+    /// Fires schedules and runs jobs.
+    async fn work(&self, host: &ServiceContext, in_flight: &Arc<InFlight>) -> StoreResult<()> {
+        let store = Arc::clone(self.client.store());
+        let (mut scheduler, endings) =
+            Scheduler::new(store, self.schedules.clone(), self.settings.poll_interval);
+        let dispatch = || {
+            Dispatcher::new(self, host, Arc::clone(in_flight), Outbox::new(endings.clone())).run()
+        };
+        if host.is_until_empty() {
+            scheduler.fire_backlog(host).await;
+            dispatch().await?;
+            // The jobs that have ended may have freed ticks that were waiting for them.
+            while scheduler.fire_backlog(host).await {
+                dispatch().await?;
+            }
+        } else {
+            tokio::select! {
+                dispatched = dispatch() => dispatched?,
+                () = scheduler.serve(host) => {}
+            }
+        }
+        scheduler.finish().await;
+        Ok(())
     }
 }

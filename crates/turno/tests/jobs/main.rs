@@ -15,6 +15,7 @@ mod order;
 mod outcomes;
 mod retention;
 mod rig;
+mod schedules;
 mod singletons;
 mod startup;
 mod stop;
