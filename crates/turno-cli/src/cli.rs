@@ -39,6 +39,8 @@ enum Command {
     Delete(delete::Delete),
     Migrate(migrate::Migrate),
     Bench(bench::Bench),
+    #[command(hide = true, name = bench::drain::SUBCOMMAND)]
+    BenchWorker(bench::drain::WorkerProcess),
     /// Starts and ends the commands of the worker that started it
     #[cfg(unix)]
     #[command(hide = true, name = crate::process::guardian::SUBCOMMAND)]
@@ -60,6 +62,7 @@ impl Cli {
             Command::Delete(delete) => in_session(&globals, async |it| delete.run(it).await),
             Command::Migrate(migrate) => in_session(&globals, async |it| migrate.run(it).await),
             Command::Bench(bench) => in_session(&globals, async |it| bench.run(it).await),
+            Command::BenchWorker(worker) => worker.run(),
             #[cfg(unix)]
             Command::Guardian => crate::process::guardian::run(),
         }

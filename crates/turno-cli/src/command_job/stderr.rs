@@ -26,8 +26,8 @@ impl<'a> Stderr<'a> {
             (&mut pipe).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut self.line).await
         {
             // A character that was cut in two waits for its other part.
-            let unfinished = self.line.utf8_chunks().last().map_or(0, |last| last.invalid().len());
-            self.log(self.line.len() - unfinished);
+            let cut = self.line.utf8_chunks().last().filter(|_| self.line.len() >= MAX_LINE_BYTES);
+            self.log(self.line.len() - cut.map_or(0, |last| last.invalid().len()));
         }
     }
 

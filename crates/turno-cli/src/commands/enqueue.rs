@@ -85,11 +85,16 @@ impl Enqueue {
     fn jobs_in(&self, path: &Path, config: &Config) -> Result<Vec<NewJob>> {
         let (name, file) = open(path)?;
         let (mut jobs, mut keys) = (vec![], LineKeys::default());
+        let mut is_array = false;
         json_lines::read(&name, file, |line| {
+            is_array = line.starts_with('[');
             jobs.push(self.job(line, |key| keys.next(key, line), config)?);
             Ok(())
         })
         .context("nothing was enqueued")?;
+        if is_array && jobs.len() == 1 {
+            note("the array is one payload; for one job per item, pipe it through `jq -c '.[]'`");
+        }
         Ok(jobs)
     }
 

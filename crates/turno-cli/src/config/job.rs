@@ -1,10 +1,8 @@
-use std::num::NonZeroU32;
-
 use serde::Deserialize;
 use toml::Spanned;
 use turno::{Backoff, Kind, Policy, Queue};
 
-use super::values::{CommandLine, Length, Timeout};
+use super::values::{CommandLine, Count, Length, Priority, Timeout};
 
 /// A `[jobs.KIND]` table.
 #[derive(Default, Deserialize)]
@@ -13,8 +11,8 @@ pub(crate) struct JobSettings {
     /// Only `turno work` needs it, so a producer's file can leave it out.
     pub(crate) command: Option<Spanned<CommandLine>>,
     pub(crate) queue: Option<Queue>,
-    pub(super) priority: i16,
-    attempts: Option<NonZeroU32>,
+    pub(super) priority: Priority,
+    attempts: Option<Count>,
     backoff: Option<Length>,
     max_backoff: Option<Length>,
     timeout: Option<Timeout>,
@@ -29,8 +27,8 @@ impl JobSettings {
             backoff = backoff.up_to(cap);
         }
         let mut policy = Policy::new().backoff(backoff);
-        if let Some(attempts) = self.attempts {
-            policy = policy.attempts(attempts.get());
+        if let Some(Count(attempts)) = self.attempts {
+            policy = policy.attempts(attempts);
         }
         if let Some(Timeout(timeout)) = self.timeout {
             policy = policy.timeout(timeout);

@@ -72,7 +72,7 @@ impl Config {
     pub(crate) fn template(&self, kind: &Kind) -> impl Fn(&str) -> NewJob + use<> {
         let settings = self.jobs.get(kind).map(Spanned::get_ref);
         let queue = settings.and_then(|settings| settings.queue.clone());
-        let priority = settings.map_or(0, |settings| settings.priority);
+        let priority = settings.map_or(0, |settings| settings.priority.0);
         let kind = kind.clone();
         move |payload| {
             let job = NewJob::from_json(kind.as_str(), payload).priority(priority);

@@ -37,12 +37,21 @@ impl Source {
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         // The error's own `Display` would quote the line, which may hold a password.
         toml::from_str(&self.text).map_err(|error| {
-            let cause = explain_unknown_key(error.message());
-            self.fault(
-                error.span().map_or(0, |span| span.start),
-                cause.as_deref().unwrap_or(error.message()),
-            )
+            let (offset, message) = (error.span().map_or(0, |span| span.start), error.message());
+            let cause = explain_unknown_key(message).or_else(|| self.explain_lookalike(offset));
+            self.fault(offset, cause.as_deref().unwrap_or(message))
         })
+    }
+
+    /// Text that was pasted from a page or a chat brings characters that only look like TOML's.
+    fn explain_lookalike(&self, offset: usize) -> Option<String> {
+        let letter = self.text.get(offset..)?.chars().next()?;
+        let plain = match letter {
+            '“' | '”' | '‘' | '’' => "quotation mark",
+            '\u{80}'.. if letter.is_whitespace() => "space",
+            _ => return None,
+        };
+        Some(format!("U+{:04X} is not a plain {plain}; type it again", u32::from(letter)))
     }
 
     /// An error about what stands at byte `offset`.

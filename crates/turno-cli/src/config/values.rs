@@ -1,9 +1,10 @@
 //! Values that check themselves as they are read, so that the parser's error names their line.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Unexpected, Visitor};
 use turno::Retention;
 
 use crate::input::time;
@@ -19,6 +20,14 @@ pub(super) struct Timeout(pub(super) Duration);
 /// A [`Length`], or `"forever"`.
 #[derive(Clone, Copy)]
 pub(super) struct Lifetime(pub(super) Duration);
+
+/// A whole number from 1.
+#[derive(Clone, Copy)]
+pub(super) struct Count(pub(super) u32);
+
+/// A job's priority.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Priority(pub(super) i16);
 
 /// A program and its arguments.
 pub(crate) struct CommandLine {
@@ -64,6 +73,33 @@ impl Visitor<'_> for DurationText {
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Duration, E> {
         self.0(text).map_err(E::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_i64(Within(1..=u32::MAX)).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Priority {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_i64(Within(i16::MIN..=i16::MAX)).map(Self)
+    }
+}
+
+struct Within<T>(RangeInclusive<T>);
+
+impl<T: fmt::Display + PartialOrd + TryFrom<i64>> Visitor<'_> for Within<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a whole number from {} to {}, without quotes", self.0.start(), self.0.end())
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<T, E> {
+        let within = T::try_from(number).ok().filter(|number| self.0.contains(number));
+        within.ok_or_else(|| E::invalid_value(Unexpected::Signed(number), &self))
     }
 }
 

@@ -1,17 +1,17 @@
 use std::collections::BTreeMap;
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::Deserialize;
 use turno::{Queue, Retention};
 
-use super::values::{Length, Lifetime};
+use super::values::{Count, Length, Lifetime};
 
 /// The `[worker]` table.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a [worker] table")]
 pub(crate) struct WorkerSettings {
-    pub(crate) concurrency: Option<NonZeroUsize>,
+    concurrency: Option<Count>,
     pub(crate) queues: Option<Queues>,
     shutdown_timeout: Option<Length>,
     retention: RetentionSettings,
@@ -37,6 +37,10 @@ struct RetentionSettings {
 }
 
 impl WorkerSettings {
+    pub(crate) fn concurrency(&self) -> Option<usize> {
+        self.concurrency.map(|Count(concurrency)| concurrency as usize)
+    }
+
     pub(crate) fn shutdown_timeout(&self) -> Option<Duration> {
         self.shutdown_timeout.map(|Length(timeout)| timeout)
     }

@@ -1,6 +1,6 @@
 //! JSON Lines: one payload on each line.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use anyhow::{Context, Error, Result, anyhow, bail};
 use serde::de::IgnoredAny;
@@ -8,33 +8,26 @@ use turno::Json;
 
 use super::decoded;
 
-/// The largest payload, and CR LF.
-const MAX_LINE_BYTES: usize = Json::MAX_BYTES + 2;
-
 /// Passes each line that is not blank to `accept`. An error names its place, starting with `name`.
 pub(crate) fn read(
     name: &str,
     file: impl Read,
     mut accept: impl FnMut(&str) -> Result<(), turno::Error>,
 ) -> Result<()> {
-    let (mut file, mut bytes) = (BufReader::new(decoded(file)), vec![]);
+    let mut file = BufReader::new(decoded(file));
     for number in 1_u64.. {
-        bytes.clear();
-        let length = (&mut file)
-            .take(MAX_LINE_BYTES as u64 + 1)
-            .read_until(b'\n', &mut bytes)
-            .with_context(|| format!("cannot read {name}"))?;
-        if length == 0 {
+        let Some(bytes) = next_line(&mut file).with_context(|| format!("cannot read {name}"))?
+        else {
             break;
-        }
-        if length > MAX_LINE_BYTES {
+        };
+        if bytes.len() > Json::MAX_BYTES {
             bail!(
                 "{name}, line {number}: the payload is over the limit of 1 MiB; \
                  keep large data elsewhere and pass a reference to it"
             );
         }
         let line = str::from_utf8(&bytes).map_err(|error| {
-            let column = column_after(&bytes[..error.valid_up_to()]) + 1;
+            let column = width(&bytes[..error.valid_up_to()]) + 1;
             anyhow!(
                 "{name}, line {number}, column {column}: this is not UTF-8; save the file as UTF-8"
             )
@@ -48,19 +41,55 @@ pub(crate) fn read(
     Ok(())
 }
 
+/// A line without its LF, CR LF or CR. It stops soon after the largest payload, because a line may have no end.
+fn next_line(file: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut line = vec![];
+    while line.len() <= Json::MAX_BYTES {
+        let buffer = file.fill_buf()?;
+        if buffer.is_empty() {
+            return Ok((!line.is_empty()).then_some(line));
+        }
+        let length = buffer.iter().take_while(|byte| !matches!(byte, b'\n' | b'\r')).count();
+        let ending = buffer.get(length).copied();
+        line.extend(&buffer[..length]);
+        file.consume(length + usize::from(ending.is_some()));
+        if ending == Some(b'\r') && file.fill_buf()?.starts_with(b"\n") {
+            file.consume(1);
+        }
+        if ending.is_some() {
+            break;
+        }
+    }
+    Ok(Some(line))
+}
+
 fn locate(refusal: turno::Error, line: &str, place: &str) -> Error {
     let Err(error) = serde_json::from_str::<IgnoredAny>(line) else {
         return Error::new(refusal).context(place.to_owned());
     };
-    let column = column_after(&line.as_bytes()[..error.column().min(line.len())]);
+    let offset = line.floor_char_boundary(error.column().saturating_sub(1));
+    let (before, rest) = line.split_at(offset);
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    let (column, excerpt) = (width(before.as_bytes()) + 1, &rest[..rest.floor_char_boundary(20)]);
     anyhow!(
-        "{place}, column {column}: invalid JSON: {cause}; write one whole JSON value on each line"
+        "{place}, column {column}: invalid JSON at `{excerpt}`: {cause}; {}",
+        remedy(before, rest)
     )
 }
 
+fn remedy(before: &str, rest: &str) -> &'static str {
+    match (before.trim(), rest) {
+        ("", "[") => "for a JSON array, pipe it through `jq -c '.[]'`",
+        ("", "{") => "for JSON that spans lines, pipe it through `jq -c .`",
+        (before, rest) if rest == "," || before.ends_with(',') && rest.starts_with(['}', ']']) => {
+            "remove the comma"
+        }
+        _ => "write one whole JSON value on each line, and nothing else",
+    }
+}
+
 /// Editors count columns in characters.
-fn column_after(bytes: &[u8]) -> usize {
+fn width(bytes: &[u8]) -> usize {
     String::from_utf8_lossy(bytes).chars().count()
 }

@@ -11,6 +11,10 @@ use turno::{Client, Failure, Host, JobState, State, Worker};
 use super::order::Order;
 use super::scratch::Scratch;
 use super::{Rate, enqueue};
+use crate::output::Output;
+
+/// The hidden subcommand that makes `turno` a [`WorkerProcess`].
+pub(crate) const SUBCOMMAND: &str = "bench-worker";
 
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(60);
 const CHECK_EVERY: Duration = Duration::from_millis(5);
@@ -28,9 +32,16 @@ pub(super) struct Figures {
     concurrency: usize,
 }
 
+/// Drains the store that `TURNO_STORE` names, for `turno bench drain`
+#[derive(clap::Args)]
+pub(crate) struct WorkerProcess {
+    jobs: usize,
+    concurrency: usize,
+}
+
 /// What the worker process tells its parent.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Drained {
+struct Drained {
     jobs: usize,
     time: Duration,
     complete: bool,
@@ -55,8 +66,7 @@ impl Figures {
 pub(super) async fn measure(scratch: &Scratch, jobs: usize, concurrency: usize) -> Result<Figures> {
     let fill = enqueue::in_bulk(&scratch.connect().await?, jobs).await?;
     let worker = Command::new(std::env::current_exe()?)
-        .args(["bench", "drain", "--as-worker"])
-        .args([format!("--jobs={jobs}"), format!("--concurrency={concurrency}")])
+        .args([SUBCOMMAND, &jobs.to_string(), &concurrency.to_string()])
         .env("TURNO_STORE", scratch.url().reveal())
         .stdout(Stdio::piped())
         .kill_on_drop(true)
@@ -79,8 +89,16 @@ pub(super) async fn measure(scratch: &Scratch, jobs: usize, concurrency: usize) 
     })
 }
 
+impl WorkerProcess {
+    #[tokio::main]
+    pub(crate) async fn run(self) -> Result<()> {
+        let client = turno::connect(&std::env::var("TURNO_STORE")?).await?;
+        Output::new(true).json(&[work(&client, self.jobs, self.concurrency).await?])
+    }
+}
+
 /// Times from the worker's start until the store shows that every job has succeeded.
-pub(super) async fn work(client: &Client, jobs: usize, concurrency: usize) -> Result<Drained> {
+async fn work(client: &Client, jobs: usize, concurrency: usize) -> Result<Drained> {
     let seen = (0..jobs).map(|_| AtomicBool::new(false)).collect();
     let tally = Arc::new(Tally { seen, distinct: 0.into(), duplicates: 0.into() });
 

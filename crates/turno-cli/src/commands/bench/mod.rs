@@ -1,4 +1,4 @@
-mod drain;
+pub(crate) mod drain;
 mod enqueue;
 mod latency;
 mod order;
@@ -35,10 +35,6 @@ pub(crate) struct Bench {
     /// How many jobs the worker runs at once
     #[arg(long, value_name = "N", default_value = "16")]
     concurrency: NonZeroUsize,
-
-    /// Be the worker process of a drain, on the store as it is given
-    #[arg(long, hide = true)]
-    as_worker: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum, Serialize)]
@@ -91,15 +87,6 @@ impl Rate {
 
 impl Bench {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
-        if self.as_worker {
-            let client = session.connect().await?;
-            return session.output.json(&[drain::work(
-                &client,
-                self.jobs(),
-                self.concurrency.get(),
-            )
-            .await?]);
-        }
         let interruption = interruption()?;
         let scratch = Scratch::beside(&session.store).await?;
         let measured = tokio::select! {

@@ -69,8 +69,10 @@ impl Work {
     }
 
     fn configure(&self, mut worker: Worker, config: &Config) -> Worker {
-        if let Some(concurrency) = self.concurrency.or(config.worker.concurrency) {
-            worker = worker.concurrency(concurrency.get());
+        if let Some(concurrency) =
+            self.concurrency.map(NonZeroUsize::get).or(config.worker.concurrency())
+        {
+            worker = worker.concurrency(concurrency);
         }
         worker = match self.chosen_queues().or_else(|| config.worker.queues.clone()) {
             None => worker,
