@@ -1,4 +1,4 @@
-//! What the host measures, recorded through the [`metrics`](::metrics) facade.
+//! What the host measures, recorded through the [`metrics`] facade.
 
 mod instruments;
 #[cfg(feature = "prometheus")]
