@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use toml::Spanned;
+use turno::logging::Logging;
 use turno::{Kind, NewJob};
 
 pub(crate) use job::JobSettings;
@@ -30,6 +31,7 @@ pub(crate) struct Config {
     pub(crate) folder: PathBuf,
     store: Option<String>,
     pub(crate) worker: WorkerSettings,
+    pub(crate) log: Logging,
     pub(crate) jobs: BTreeMap<Kind, Spanned<JobSettings>>,
 }
 
@@ -38,6 +40,7 @@ pub(crate) struct Config {
 struct Contents {
     store: Option<String>,
     worker: WorkerSettings,
+    log: Logging,
     jobs: BTreeMap<Kind, Spanned<JobSettings>>,
 }
 
@@ -52,11 +55,11 @@ impl Config {
     }
 
     fn parse(source: Source) -> Result<Self> {
-        let Contents { store, worker, jobs } = source.parse()?;
+        let Contents { store, worker, log, jobs } = source.parse()?;
         let mut folder =
             std::path::absolute(source.path()).context("cannot find the working directory")?;
         folder.pop();
-        Ok(Self { source, folder, store, worker, jobs })
+        Ok(Self { source, folder, store, worker, log, jobs })
     }
 
     pub(crate) fn store(&self) -> StoreUrl {

@@ -19,7 +19,7 @@ fn every_setting_that_init_comments_out_is_valid() {
     project.run(&["init"]).succeeded();
     let mut lines = project.lines("turno.toml");
     let settings = lines.iter_mut().filter(|line| line.starts_with("# ") && line.contains(" = "));
-    assert_eq!(settings.map(|line| line.remove(0)).count(), 11);
+    assert_eq!(settings.map(|line| line.remove(0)).count(), 13);
     project.write("turno.toml", lines.join("\n"));
     project.drain();
 }

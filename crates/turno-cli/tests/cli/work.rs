@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use crate::process::eventually;
-use crate::project::Project;
+use crate::project::{Project, Run};
 
 /// Records the order in which payloads run.
 const RECORD: &str = "cat >> order";
@@ -108,4 +108,24 @@ fn retention_removes_what_it_is_told_to() {
     let _worker = project.start_worker();
     eventually("the removal", || project.run(&["show", &removed]).status == Some(1));
     project.await_state(&kept, "succeeded");
+}
+
+#[test]
+fn logs_as_the_configuration_says() {
+    let project = Project::with_script("exit 65", "[log]\nformat = 'json'\nfilter = 'warn'");
+    project.enqueue(&["job"]);
+    let log = project.run(&["work", "--until-empty"]).stderr;
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&log).unwrap()["message"], "job is dead");
+
+    let misspelt = Project::with_script("true", "[log]\nfilter = 'wran'");
+    misspelt.run(&["work"]).refused(1, &["turno.toml: `log.filter`"]);
+}
+
+#[test]
+fn works_on_when_nobody_reads_its_log() {
+    let project = Project::with_script("exit 65", "");
+    project.enqueue(&["job"]);
+    let (_, closed) = std::io::pipe().unwrap();
+    let worker = project.command(&["work", "--until-empty"]).stderr(closed).output();
+    assert_eq!(Run::from(worker.unwrap()).succeeded(), "Remaining: 1 dead.\n");
 }

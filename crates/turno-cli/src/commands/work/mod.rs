@@ -4,7 +4,7 @@ mod handlers;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::str::FromStr;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use turno::{Host, Queue, Worker};
 
 use crate::config::{Config, Queues};
@@ -44,12 +44,8 @@ struct QueueChoice {
 
 impl Work {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
-        tracing_subscriber::fmt()
-            .with_writer(std::io::stderr)
-            .with_target(false)
-            .log_internal_errors(false)
-            .init();
         let config = &session.config;
+        config.log.install().with_context(|| config.source.path().display().to_string())?;
         let handlers = Handlers::find(config, &session.store)?;
         let client = session.connect().await?;
         let worker = handlers.add_to(self.configure(Worker::new(&client), config))?;
