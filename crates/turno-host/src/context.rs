@@ -80,7 +80,7 @@ impl Context {
 
     /// Whether the run is [out of time](Self::out_of_time).
     pub fn is_out_of_time(&self) -> bool {
-        self.0.control().out_of_time().is_raised()
+        self.0.control().is_out_of_time()
     }
 
     /// The check that a loop in a blocking handler makes on each turn: `ctx.check_time()?`.

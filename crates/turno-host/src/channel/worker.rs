@@ -1,6 +1,5 @@
 use std::fmt;
 use std::marker::PhantomData;
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
@@ -193,9 +192,12 @@ impl<M: Send, H: Handler<M, ChannelRun, Args>, Args> Deliveries<M, H, Args> {
             Some(sent) => self.metrics.begin(sent.elapsed()),
             None => self.metrics.begin_untimed(),
         };
-        let handled = async { self.handler.call(message, run).await.map(drop) };
-        let supervised = pin!(run.control().supervise(self.timeout, handled));
-        let ending = self.ctx.watch_overrun(self.timeout, supervised).await;
+        let supervised = || run.control().supervise(self.timeout, self.handler.call(message, run));
+        let ending = match self.timeout {
+            None => supervised().await,
+            // Boxed, or every delivery would pay for the size of its timers.
+            timeout => Box::pin(self.ctx.watch_overrun(timeout, supervised())).await,
+        };
         in_flight.end(&ending);
         if matches!(ending, Ending::Interrupted) {
             self.cut_off.fetch_add(1, Ordering::Relaxed);

@@ -2,9 +2,12 @@
 //! [`Control`] sees one run through timeouts, panics and interruptions.
 
 mod control;
+mod ending;
 mod line;
 mod slots;
+mod supervised;
 
-pub use control::{Control, Ending, Hold, panic_message};
+pub use control::{Control, Hold};
+pub use ending::{Ending, panic_message};
 pub(crate) use line::{Line, Refusal};
 pub use slots::{Slots, Work};

@@ -1,5 +1,8 @@
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+
+use futures_util::FutureExt;
 
 use super::Line;
 
@@ -73,7 +76,10 @@ impl<W: Work> Slots<W> {
 
 impl<W: Work> Shared<W> {
     async fn serve(self: Arc<Self>) {
-        self.work.serve(|| self.line.next_or_leave()).await;
+        let life =
+            || AssertUnwindSafe(self.work.serve(|| self.line.next_or_leave())).catch_unwind();
+        // A panic that gets this far, from an error's `Display` say, costs its item but not the slot.
+        while life().await.is_err() {}
     }
 }
 

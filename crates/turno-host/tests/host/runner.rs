@@ -40,6 +40,26 @@ async fn a_hold_lets_a_handler_finish_after_its_timeout() {
 }
 
 #[tokio::test]
+async fn a_handler_that_never_yields_still_sees_its_timeout() {
+    let control = Control::new(Signal::new());
+    let spin = async {
+        while !control.is_out_of_time() {}
+        Err::<(), _>("late".into())
+    };
+    assert!(matches!(control.supervise(Some(SECOND / 100), spin).await, Ending::TimedOut(_)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_permanent_failure_stands_even_when_it_is_late() {
+    let control = Control::new(Signal::new());
+    let handler = async {
+        control.out_of_time().raised().await;
+        Err::<(), _>(Failure::permanent("card declined"))
+    };
+    assert!(matches!(control.supervise(Some(SECOND), handler).await, Ending::Failed(_)));
+}
+
+#[tokio::test]
 async fn a_blocking_function_sees_its_timeout() {
     fn crunch(ctx: Context) -> Result<(), Failure> {
         loop {
