@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    bench, cancel, delete, enqueue, init, jobs, migrate, retry, show, stats, work,
+    bench, cancel, cron, delete, enqueue, init, jobs, migrate, retry, schedules, show, stats, work,
 };
 use crate::session::{Globals, Session};
 
@@ -37,6 +37,8 @@ enum Command {
     Retry(retry::Retry),
     Cancel(cancel::Cancel),
     Delete(delete::Delete),
+    Schedules(schedules::Schedules),
+    Cron(cron::Cron),
     Migrate(migrate::Migrate),
     Bench(bench::Bench),
     #[command(hide = true, name = bench::drain::SUBCOMMAND)]
@@ -60,6 +62,10 @@ impl Cli {
             Command::Retry(retry) => in_session(&globals, async |it| retry.run(it).await),
             Command::Cancel(cancel) => in_session(&globals, async |it| cancel.run(it).await),
             Command::Delete(delete) => in_session(&globals, async |it| delete.run(it).await),
+            Command::Schedules(schedules) => {
+                in_session(&globals, async |it| schedules.run(it).await)
+            }
+            Command::Cron(cron) => cron.run(&globals.output()),
             Command::Migrate(migrate) => in_session(&globals, async |it| migrate.run(it).await),
             Command::Bench(bench) => in_session(&globals, async |it| bench.run(it).await),
             Command::BenchWorker(worker) => worker.run(),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use turno::{Job, Timestamp};
+use turno::{Job, Schedule, Timestamp};
 
 /// How a server is to behave. It is given as JSON, in the only argument.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,6 +22,8 @@ pub struct Setup {
     pub naps: Naps,
     /// Whether it offers to run a singleton.
     pub singleton: bool,
+    /// What it declares under the name [`SCHEDULE`].
+    pub schedule: Option<Schedule>,
 }
 
 /// What a server does with a [`Nap`].
@@ -64,3 +66,6 @@ pub enum Event {
 
 /// The label of the singleton's events.
 pub const SINGLETON: &str = "singleton";
+
+/// The name of the declared schedule, and the label of its naps.
+pub const SCHEDULE: &str = "declared";

@@ -2,7 +2,7 @@
 
 use turno::health::Health;
 use turno::{Context, Failure, Host, Json, Policy, State, Timestamp, Worker, service_fn};
-use turno_faults::{Event, Nap, Naps, SINGLETON, Setup};
+use turno_faults::{Event, Nap, Naps, SCHEDULE, SINGLETON, Setup};
 
 #[tokio::main(worker_threads = 2)]
 async fn main() -> Result<(), Failure> {
@@ -13,12 +13,16 @@ async fn main() -> Result<(), Failure> {
 
     let worker = Worker::new(&jobs).server_name(&setup.name).concurrency(setup.concurrency);
     let worker = worker.lease(setup.lease).poll_interval(setup.lease / 12);
-    let worker = match setup.naps {
+    let mut worker = match setup.naps {
         Naps::Unknown => {
             worker.handle_json("other", Policy::new(), async |_: Json| Ok::<_, Failure>(None))
         }
         _ => worker.handle(nap),
     };
+    if let Some(schedule) = setup.schedule {
+        let nap = Nap { label: SCHEDULE.into(), length: std::time::Duration::ZERO };
+        worker = worker.schedule(SCHEDULE, schedule, nap);
+    }
     let mut host =
         Host::new("faults").state(setup.naps).shutdown_timeout(setup.grace).service(worker);
     if setup.singleton {

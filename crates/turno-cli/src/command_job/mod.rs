@@ -81,6 +81,12 @@ impl CommandJob {
             ("TURNO_ATTEMPT".into(), context.attempt().to_string()),
             ("TURNO_IDEMPOTENCY_KEY".into(), context.idempotency_key().into()),
         ]);
+        if let Some(tick) = job.tick() {
+            invocation.variables.extend([
+                ("TURNO_SCHEDULE".into(), tick.schedule),
+                ("TURNO_TICK".into(), tick.at.to_string()),
+            ]);
+        }
         invocation
     }
 

@@ -105,13 +105,7 @@ impl Enqueue {
         key_from: impl FnOnce(&str) -> String,
         config: &Config,
     ) -> Result<NewJob, turno::Error> {
-        let mut job = config.new_job(&self.kind, payload);
-        if let Some(queue) = &self.queue {
-            job = job.queue(queue.as_str());
-        }
-        if let Some(priority) = self.priority {
-            job = job.priority(priority);
-        }
+        let mut job = config.routed_job(&self.kind, payload, self.queue.as_ref(), self.priority);
         if let Some(delay) = self.delay {
             job = job.delay(delay);
         }

@@ -2,6 +2,7 @@
 
 pub(crate) mod bench;
 pub(crate) mod cancel;
+pub(crate) mod cron;
 pub(crate) mod delete;
 pub(crate) mod enqueue;
 mod ids;
@@ -9,6 +10,7 @@ pub(crate) mod init;
 pub(crate) mod jobs;
 pub(crate) mod migrate;
 pub(crate) mod retry;
+pub(crate) mod schedules;
 pub(crate) mod show;
 pub(crate) mod stats;
 pub(crate) mod work;

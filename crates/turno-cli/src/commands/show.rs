@@ -1,7 +1,7 @@
 use anyhow::Result;
 use turno::{Attempt, JobDetails, JobId};
 
-use crate::output::text;
+use crate::output::{fields, text};
 use crate::session::Session;
 
 const EXAMPLES: &str = "Examples:
@@ -33,6 +33,10 @@ fn describe(JobDetails { job, progress, history, .. }: &JobDetails) -> String {
         ("state", Some(format!("{}{cancelling}", job.state))),
         ("attempts", Some(job.attempts.to_string())),
         ("key", job.key.as_ref().map(|key| key.value().to_owned())),
+        (
+            "schedule",
+            job.tick.as_ref().map(|tick| format!("{}, for {}", tick.schedule, text::time(tick.at))),
+        ),
         ("created", Some(text::time(job.created_at))),
         ("due", job.due_at.map(text::time)),
         ("ended", job.ended_at.map(text::time)),
@@ -51,15 +55,4 @@ fn describe_run(run: &Attempt) -> String {
         format!("{started} attempt {} on {}: {}{took}", run.attempt, run.server, run.outcome);
     let notes = fields([("  error", run.error.clone()), ("  log", run.log.clone())]);
     if notes.is_empty() { heading } else { format!("{heading}\n{notes}") }
-}
-
-/// Each value beside its name. Its further lines are indented, so that none can pass for a field.
-fn fields<const N: usize>(fields: [(&str, Option<String>); N]) -> String {
-    let mut lines = vec![];
-    for (name, value) in fields {
-        let names = std::iter::once(name).chain(std::iter::repeat(""));
-        let value = value.unwrap_or_default();
-        lines.extend(names.zip(value.lines()).map(|(name, line)| format!("{name:<9} {line}")));
-    }
-    lines.join("\n")
 }

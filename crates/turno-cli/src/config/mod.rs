@@ -1,6 +1,7 @@
 //! turno.toml.
 
 mod job;
+mod schedule;
 mod source;
 mod store_url;
 mod values;
@@ -13,9 +14,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use toml::Spanned;
 use turno::logging::Logging;
-use turno::{Kind, NewJob};
+use turno::{Kind, NewJob, Queue, Schedule};
 
 pub(crate) use job::JobSettings;
+use schedule::ScheduleSettings;
 pub(crate) use source::Source;
 use source::nearest;
 pub(crate) use store_url::StoreUrl;
@@ -33,6 +35,7 @@ pub(crate) struct Config {
     pub(crate) worker: WorkerSettings,
     pub(crate) log: Logging,
     pub(crate) jobs: BTreeMap<Kind, Spanned<JobSettings>>,
+    pub(crate) schedules: BTreeMap<String, Spanned<ScheduleSettings>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,6 +45,7 @@ struct Contents {
     worker: WorkerSettings,
     log: Logging,
     jobs: BTreeMap<Kind, Spanned<JobSettings>>,
+    schedules: BTreeMap<String, Spanned<ScheduleSettings>>,
 }
 
 impl Config {
@@ -55,11 +59,11 @@ impl Config {
     }
 
     fn parse(source: Source) -> Result<Self> {
-        let Contents { store, worker, log, jobs } = source.parse()?;
+        let Contents { store, worker, log, jobs, schedules } = source.parse()?;
         let mut folder =
             std::path::absolute(source.path()).context("cannot find the working directory")?;
         folder.pop();
-        Ok(Self { source, folder, store, worker, log, jobs })
+        Ok(Self { source, folder, store, worker, log, jobs, schedules })
     }
 
     pub(crate) fn store(&self) -> StoreUrl {
@@ -69,6 +73,40 @@ impl Config {
     /// A job with the queue and the priority that the file gives to its kind.
     pub(crate) fn new_job(&self, kind: &Kind, payload: &str) -> NewJob {
         self.template(kind)(payload)
+    }
+
+    /// As [`new_job`](Self::new_job), unless a queue or a priority is given.
+    pub(crate) fn routed_job(
+        &self,
+        kind: &Kind,
+        payload: &str,
+        queue: Option<&Queue>,
+        priority: Option<i16>,
+    ) -> NewJob {
+        let mut job = self.new_job(kind, payload);
+        if let Some(queue) = queue {
+            job = job.queue(queue.as_str());
+        }
+        if let Some(priority) = priority {
+            job = job.priority(priority);
+        }
+        job
+    }
+
+    /// The name, the schedule and the job of each `[schedules.NAME]` table.
+    pub(crate) fn declared_schedules(&self) -> Result<Vec<(&str, Schedule, NewJob)>> {
+        let declared = self.schedules.iter().map(|(name, table)| {
+            let settings = table.get_ref();
+            let fault = |error| {
+                self.source.fault(table.span().start, format!("schedule `{name}`: {error}"))
+            };
+            Ok((
+                &**name,
+                settings.schedule().map_err(fault)?,
+                settings.new_job(self).map_err(fault)?,
+            ))
+        });
+        declared.collect()
     }
 
     /// As [`new_job`](Self::new_job), for any payload and without the configuration at hand.

@@ -1,6 +1,7 @@
 //! Reads what people type and save.
 
 pub(crate) mod json_lines;
+pub(crate) mod schedule;
 pub(crate) mod time;
 
 use std::io::Read;

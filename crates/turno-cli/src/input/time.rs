@@ -7,6 +7,7 @@ use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::{rfc2822, temporal::Pieces};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
+use turno::Zone;
 
 const DATE_FORMATS: [&str; 2] = ["%Y-%m-%d", "%Y/%m/%d"];
 const CLOCK_FORMATS: [&str; 5] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%I %p"];
@@ -46,8 +47,23 @@ pub(crate) fn instant(text: &str) -> Result<Timestamp, String> {
             "`{text}` has no zone or offset; add one, as in `{text} UTC` or `{text} America/Sao_Paulo`"
         ));
     }
-    let (local, zone) = split_zone(text).ok_or_else(|| unreadable(text))?;
-    in_zone(local, zone)
+    let (local, name) = split_zone(text).ok_or_else(|| unreadable(text))?;
+    in_zone(local, &zone(name)?, name)
+}
+
+/// As [`instant`], but a time that names no zone is in `zone`.
+pub(crate) fn instant_in(text: &str, zone: &Zone) -> Result<Timestamp, String> {
+    match local_time(text.trim()) {
+        Some(local) => in_zone(local, zone.rules(), zone.name()),
+        None => instant(text),
+    }
+}
+
+/// A date with the year first.
+pub(crate) fn date(text: &str) -> Result<Date, String> {
+    year_first_date(text.trim()).ok_or_else(|| {
+        format!("`{text}` is not a date with the year first; write one such as `2027-12-25`")
+    })
 }
 
 fn span(text: &str) -> Option<Span> {
@@ -83,11 +99,15 @@ fn standard_instant(text: &str) -> Option<Result<Timestamp, String>> {
 /// A date with the year first, and perhaps a time of day.
 fn local_time(text: &str) -> Option<DateTime> {
     let (date, clock) = text.split_once([' ', 'T', 't']).unwrap_or((text, "00:00"));
-    date.get(..4).filter(|year| year.bytes().all(|digit| digit.is_ascii_digit()))?;
-    let date = DATE_FORMATS.iter().find_map(|format| Date::strptime(format, date).ok())?;
+    let date = year_first_date(date)?;
     let clock =
         CLOCK_FORMATS.iter().find_map(|format| Time::strptime(format, clock.trim()).ok())?;
     Some(date.to_datetime(clock))
+}
+
+fn year_first_date(text: &str) -> Option<Date> {
+    text.get(..4).filter(|year| year.bytes().all(|digit| digit.is_ascii_digit()))?;
+    DATE_FORMATS.iter().find_map(|format| Date::strptime(format, text).ok())
 }
 
 /// The local time that the text starts with, and the zone or offset that follows.
@@ -99,8 +119,8 @@ fn split_zone(text: &str) -> Option<(DateTime, &str)> {
     })
 }
 
-fn in_zone(local: DateTime, name: &str) -> Result<Timestamp, String> {
-    let instant = zone(name)?.to_ambiguous_timestamp(local);
+fn in_zone(local: DateTime, zone: &TimeZone, name: &str) -> Result<Timestamp, String> {
+    let instant = zone.to_ambiguous_timestamp(local);
     match instant.offset() {
         AmbiguousOffset::Unambiguous { .. } => {
             instant.unambiguous().map_err(|error| error.to_string())

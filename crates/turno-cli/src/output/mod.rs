@@ -1,5 +1,6 @@
 //! Results go to standard output; errors, notes and progress go to standard error.
 
+mod fields;
 pub(crate) mod progress;
 mod table;
 pub(crate) mod text;
@@ -11,6 +12,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use turno::Failure;
 
+pub(crate) use fields::fields;
 pub(crate) use table::Table;
 
 /// Standard output, for people or as JSON Lines.

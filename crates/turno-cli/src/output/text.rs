@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use turno::Timestamp;
+use turno::{Timestamp, Zone};
 
 /// Text on one line, with what a terminal would obey spelt out, as `\n` or `\u{1b}`.
 pub(crate) fn inert(text: &str) -> String {
@@ -47,6 +47,11 @@ fn is_active(letter: char) -> bool {
 /// To the second, in a form that `--at` and `--since` read.
 pub(crate) fn time(time: Timestamp) -> String {
     format!("{time:.0}")
+}
+
+/// As RFC 3339, with the offset that `zone` has then.
+pub(crate) fn local_time(time: Timestamp, zone: &Zone) -> String {
+    format!("{:.0}", time.display_with_offset(zone.rules().to_offset(time)))
 }
 
 /// To the millisecond if it is short, and otherwise to the second.

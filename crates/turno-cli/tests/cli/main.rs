@@ -12,5 +12,6 @@ mod inspect;
 mod operate;
 mod process;
 mod project;
+mod schedules;
 mod stopping;
 mod work;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use serde::Serialize;
+use turno_host::health::{Check, Severity};
 
 use super::Client;
 use crate::error::as_dyn;
@@ -197,6 +198,19 @@ impl Client {
         let reason =
             format!("has not succeeded in the last {}: {}", words(period), info.obstacle());
         Err(Error::ScheduleLate { name: info.name, reason })
+    }
+
+    /// [`check_schedule`](Self::check_schedule) as a health check, to add to a host.
+    ///
+    /// A failure is a warning. With a graver [`severity`](Check::severity) it fails a probe, and can then hold up the
+    /// very deploy that would mend the schedule.
+    pub fn schedule_check(&self, name: &str, period: Duration) -> Check {
+        let (client, schedule) = (self.clone(), name.to_owned());
+        let check = move || {
+            let (client, schedule) = (client.clone(), schedule.clone());
+            async move { client.check_schedule(&schedule, period).await }
+        };
+        Check::new(format!("schedule {name}"), check).severity(Severity::Warning)
     }
 
     /// Tells the schedule of `job`, if it has one, that an operator has cancelled, retried or deleted it.

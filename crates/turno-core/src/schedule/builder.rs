@@ -130,8 +130,12 @@ impl Schedule {
         }
     }
 
-    /// A schedule whose end has passed is valid, or the program that declares it would one day fail to start.
-    pub(super) fn check(&self) -> Result<(), Error> {
+    /// Reports a bad value now. An end that has passed is none, or a program would one day fail to start.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is past its limit, the end is not after the start, or no date matches the expression.
+    pub fn check(&self) -> Result<(), Error> {
         self.timing.check()?;
         let refuse = |what, reason: String| Err(Error::invalid(what, reason));
         if let Some((start, end)) = self.start.zip(self.end).filter(|(start, end)| end <= start) {

@@ -39,6 +39,7 @@ impl Fleet {
             concurrency: 4,
             naps: Naps::Await,
             singleton: false,
+            schedule: None,
         }
     }
 

@@ -8,4 +8,5 @@ mod fleet;
 mod leases;
 mod long_jobs;
 mod outages;
+mod schedules;
 mod stopping;

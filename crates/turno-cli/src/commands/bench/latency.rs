@@ -22,6 +22,17 @@ pub(super) struct Figures {
     max_ms: f64,
 }
 
+impl Figures {
+    /// Of at least one sample.
+    pub(super) fn of(samples: &mut [Duration]) -> Self {
+        samples.sort_unstable();
+        let jobs = samples.len();
+        let [p50_ms, p99_ms, max_ms] = [50, 99, 100]
+            .map(|percent| samples[(jobs * percent).div_ceil(100) - 1].as_micros() as f64 / 1000.0);
+        Self { jobs, value: p50_ms, unit: "ms", p50_ms, p99_ms, max_ms }
+    }
+}
+
 pub(super) async fn measure(client: &Client, jobs: usize, concurrency: usize) -> Result<Figures> {
     let (sender, mut starts) = unbounded_channel::<Instant>();
     let worker = Worker::new(client).concurrency(concurrency).handle(note_start);
@@ -37,11 +48,7 @@ pub(super) async fn measure(client: &Client, jobs: usize, concurrency: usize) ->
     }
     host.stop().await?;
 
-    let samples = &mut samples[WARM_UPS..];
-    samples.sort_unstable();
-    let [p50_ms, p99_ms, max_ms] = [50, 99, 100]
-        .map(|percent| samples[(jobs * percent).div_ceil(100) - 1].as_micros() as f64 / 1000.0);
-    Ok(Figures { jobs, value: p50_ms, unit: "ms", p50_ms, p99_ms, max_ms })
+    Ok(Figures::of(&mut samples[WARM_UPS..]))
 }
 
 async fn note_start(

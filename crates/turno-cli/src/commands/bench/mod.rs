@@ -2,6 +2,7 @@ pub(crate) mod drain;
 mod enqueue;
 mod latency;
 mod order;
+mod schedules;
 mod scratch;
 
 use std::num::NonZeroUsize;
@@ -28,7 +29,8 @@ pub(crate) struct Bench {
     /// What to time
     workload: Workload,
 
-    /// How many jobs [default: 200000; 100000 for enqueue-bulk, 300 for latency]
+    /// How many jobs or schedules [default: 200000; 100000 for enqueue-bulk, schedule-rush and schedule-idle; 300 for
+    /// latency; 100 for schedule-latency]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
@@ -48,6 +50,12 @@ enum Workload {
     EnqueueOne,
     /// From just before an enqueue until the handler starts, on an idle worker
     Latency,
+    /// From a schedule's tick until its handler starts, on an idle worker
+    ScheduleLatency,
+    /// N schedules fall due together: until all their jobs exist
+    ScheduleRush,
+    /// The processor time of an idle worker, with N schedules and with ten
+    ScheduleIdle,
 }
 
 /// The line that is printed.
@@ -76,6 +84,8 @@ enum Figures {
     EnqueueBulk(Rate),
     EnqueueOne(enqueue::Figures),
     Latency(latency::Figures),
+    ScheduleRush(Rate),
+    ScheduleIdle(schedules::IdleFigures),
 }
 
 impl Rate {
@@ -119,6 +129,15 @@ impl Bench {
             Workload::EnqueueOne => {
                 Figures::EnqueueOne(enqueue::one_by_one(&scratch.connect().await?, jobs).await?)
             }
+            Workload::ScheduleLatency => Figures::Latency(
+                schedules::lateness(&scratch.connect().await?, jobs, concurrency).await?,
+            ),
+            Workload::ScheduleRush => Figures::ScheduleRush(
+                schedules::rush(&scratch.connect().await?, jobs, concurrency).await?,
+            ),
+            Workload::ScheduleIdle => Figures::ScheduleIdle(
+                schedules::idle(&scratch.connect().await?, jobs, concurrency).await?,
+            ),
             Workload::Latency => Figures::Latency(
                 latency::measure(&scratch.connect().await?, jobs, concurrency).await?,
             ),
@@ -128,8 +147,9 @@ impl Bench {
     fn jobs(&self) -> usize {
         let default = match self.workload {
             Workload::Drain | Workload::EnqueueOne => 200_000,
-            Workload::EnqueueBulk => 100_000,
+            Workload::EnqueueBulk | Workload::ScheduleRush | Workload::ScheduleIdle => 100_000,
             Workload::Latency => 300,
+            Workload::ScheduleLatency => 100,
         };
         self.jobs.map_or(default, NonZeroUsize::get)
     }

@@ -2,16 +2,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use toml::Spanned;
-use turno::{CurrentJob, DeadJob, Json, Kind, Worker};
+use turno::{CurrentJob, DeadJob, Json, Kind, NewJob, Schedule, Worker};
 
 use crate::command_job::CommandJob;
 use crate::config::{Config, JobSettings, StoreUrl};
 use crate::process::{Invocation, Launcher};
 
-/// The jobs of the configuration, each with a program that exists.
+/// The jobs of the configuration, each with a program that exists, and its schedules.
 pub(super) struct Handlers<'a> {
     config: &'a Config,
     jobs: Vec<(&'a Kind, &'a JobSettings, CommandJob)>,
+    schedules: Vec<(&'a str, Schedule, NewJob)>,
 }
 
 impl<'a> Handlers<'a> {
@@ -24,14 +25,18 @@ impl<'a> Handlers<'a> {
             file.display()
         );
         ensure!(
-            !config.jobs.is_empty(),
+            !config.jobs.is_empty() || !config.schedules.is_empty(),
             "{} has no jobs; add a [jobs.KIND] table with a `command`",
             file.display()
         );
         let jobs = config.jobs.iter().map(|(kind, settings)| {
             Ok((kind, settings.get_ref(), find_command(kind, settings, config, store)?))
         });
-        Ok(Self { config, jobs: jobs.collect::<Result<_>>()? })
+        Ok(Self {
+            config,
+            jobs: jobs.collect::<Result<_>>()?,
+            schedules: config.declared_schedules()?,
+        })
     }
 
     pub(super) fn add_to(self, mut worker: Worker) -> Result<Worker> {
@@ -49,6 +54,11 @@ impl<'a> Handlers<'a> {
             if let Some(follow_up) = &settings.on_dead {
                 worker = on_dead(worker, kind.clone(), follow_up, self.config);
             }
+        }
+        for (name, schedule, job) in self.schedules {
+            let kind = &self.config.schedules[name].get_ref().job;
+            warn_if_foreign(kind, &format!("schedule `{name}`"), self.config);
+            worker = worker.schedule(name, schedule, job);
         }
         Ok(worker)
     }
@@ -97,14 +107,15 @@ fn why_missing(name: &str, config: &Config) -> String {
     }
 }
 
-fn on_dead(worker: Worker, kind: Kind, follow_up: &Kind, config: &Config) -> Worker {
-    if !config.jobs.contains_key(follow_up) {
-        let doubt = config.spelling_doubt(follow_up);
-        tracing::warn!(
-            doubt,
-            "`on_dead` of `{kind}` names `{follow_up}`, which another worker must serve"
-        );
+fn warn_if_foreign(kind: &Kind, named_by: &str, config: &Config) {
+    if !config.jobs.contains_key(kind) {
+        let doubt = config.spelling_doubt(kind);
+        tracing::warn!(doubt, "{named_by} names `{kind}`, which another worker must serve");
     }
+}
+
+fn on_dead(worker: Worker, kind: Kind, follow_up: &Kind, config: &Config) -> Worker {
+    warn_if_foreign(follow_up, &format!("`on_dead` of `{kind}`"), config);
     let new_job = config.template(follow_up);
     worker.on_dead_if(move |dead: &DeadJob| {
         let payload = (dead.kind == kind).then(|| Json::encode(dead).ok()).flatten()?;

@@ -2,9 +2,9 @@
 
 use jiff::SignedDuration;
 use turno::{Error, Failure, Host, JobState, NewJob, Schedule, SkipReason};
-use turno_testbed::{TestStore, on_every_store};
+use turno_testbed::{TestStore, on_every_store, soon};
 
-use super::{becomes, hourly, jobs_of, let_time_pass, makes_more_jobs, quick};
+use super::{BEAT, becomes, hourly, jobs_of, let_time_pass, makes_more_jobs, quick};
 use crate::rig::{HOUR, Task, connect, drain, reaches, start, steering, worker};
 
 on_every_store!(
@@ -124,8 +124,11 @@ async fn the_check_fails_when_no_job_has_succeeded_lately(store: &TestStore) {
         format!("schedule `backup` has not succeeded in the last 1h: job {job} died: no disk")
     );
 
+    let host = Host::new("monitor").service(jobs.schedule_check("backup", HOUR).period(BEAT));
+    let (health, _monitor) = (host.health(), host.start().await.unwrap());
+    soon(health.wait_for(|report| report.to_string().contains("died: no disk"))).await;
+
     jobs.retry(job).await.unwrap();
     runs.next().await.succeed();
-    becomes(&jobs, "backup", |info| info.last_success_at.is_some()).await;
-    jobs.check_schedule("backup", HOUR).await.unwrap();
+    soon(health.wait_for(|report| report.notes.is_empty())).await;
 }
