@@ -2,7 +2,7 @@
 
 use crate::job::{Draft, Options};
 use crate::store::{Admission, Commit, Due, Keys, Lane, Staged, Store, StoreResult};
-use crate::{JobId, Key, Kind, Queue};
+use crate::{JobId, Key, KeyRule, Kind, Queue};
 
 const BATCH: usize = 500;
 
@@ -30,9 +30,9 @@ pub(crate) fn forwarding_name(id: JobId) -> String {
 /// The row's transaction has committed, so nothing may refuse it now. A payload that is not JSON fails when it runs.
 fn admission(row: Staged) -> Admission {
     let mut options = Options::from_stored(row.options.as_deref());
-    let once = row.once_key.map(|value| Key::once(printable(&value)));
-    let key = once.or_else(|| row.unique_key.map(|value| Key::unique(printable(&value))));
-    options.key = options.key.or(key.and_then(Result::ok).flatten());
+    let once = row.once_key.map(|value| Key::from_stored(KeyRule::Once, value));
+    let unique = row.unique_key.map(|value| Key::from_stored(KeyRule::Unique, value));
+    options.key = options.key.or(once).or(unique);
 
     let forwarding = options
         .key

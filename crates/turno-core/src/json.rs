@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::Error;
+use crate::finite::check_finite;
 
 /// A payload or an output: JSON text that is stored exactly as it was given. Cheap to clone.
 #[derive(Clone, PartialEq, Eq)]
@@ -31,7 +32,7 @@ impl Json {
     ///
     /// # Errors
     ///
-    /// If it has no JSON form, or is too large or too deep.
+    /// If it has no JSON form, as NaN has not, or is too large or too deep.
     pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<Self, Error> {
         Self::encode_as("JSON", value)
     }
@@ -68,6 +69,9 @@ impl Json {
     ) -> Result<Self, Error> {
         let text = serde_json::to_string(value).map_err(|error| Error::invalid(what, error))?;
         check_limits(what, &text)?;
+        if text.contains("null") {
+            check_finite(value).map_err(|error| Error::invalid(what, error))?;
+        }
         Ok(Self(text.into()))
     }
 }
@@ -162,6 +166,13 @@ mod tests {
                 .to_string()
                 .contains("1048577 bytes")
         );
+    }
+
+    #[test]
+    fn refuses_floats_that_would_turn_into_null() {
+        assert_eq!(Json::encode(&[Some(1.5), None]).unwrap().as_str(), "[1.5,null]");
+        let nested = std::collections::BTreeMap::from([("rates", (1, vec![Some(f32::NAN)]))]);
+        assert!(Json::encode(&nested).unwrap_err().to_string().contains("the number NaN"));
     }
 
     #[test]

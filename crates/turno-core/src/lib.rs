@@ -7,6 +7,7 @@
 mod client;
 mod cron;
 mod error;
+mod finite;
 mod id;
 mod intake;
 mod job;

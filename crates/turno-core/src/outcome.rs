@@ -25,7 +25,8 @@ pub(crate) struct Report {
     pub(crate) error: Option<String>,
     pub(crate) output: Option<Json>,
     pub(crate) attachments: Vec<Attachment>,
-    pub(crate) follow_ups: Vec<Insert>,
+    pub(crate) on_success: Vec<Insert>,
+    pub(crate) on_death: Vec<Insert>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,12 +94,27 @@ impl Report {
             error: None,
             output: None,
             attachments: vec![],
-            follow_ups: vec![],
+            on_success: vec![],
+            on_death: vec![],
         }
     }
 
     pub(crate) fn lost(holder: &Holder, now: Timestamp) -> Self {
         Self { outcome: Some(Outcome::Lost), started_at: holder.claimed_at, ..Self::unstarted(now) }
+    }
+
+    /// How long the handler ran, if it did.
+    pub(crate) fn length(&self) -> Option<Duration> {
+        self.outcome.map(|_| self.ended_at.duration_since(self.started_at).unsigned_abs())
+    }
+
+    /// Roughly what it adds to a write.
+    pub(crate) fn bytes(&self) -> usize {
+        let follow_ups = self.on_success.iter().chain(&self.on_death).map(|job| &job.payload);
+        let json = follow_ups.chain(&self.output).map(Json::as_str);
+        let attachments =
+            self.attachments.iter().filter_map(|attachment| attachment.value.as_deref());
+        json.chain(attachments).chain(self.error.as_deref()).map(str::len).sum()
     }
 
     /// The change that settles `job`, which `holder` holds.
@@ -139,7 +155,11 @@ impl Report {
             attachments: outcome
                 .map(|outcome| self.history(outcome, before, holder))
                 .unwrap_or_default(),
-            follow_ups: if fate == self.fate { self.follow_ups.clone() } else { vec![] },
+            follow_ups: match fate {
+                Fate::Succeed => self.on_success.clone(),
+                Fate::Die => self.on_death.clone(),
+                _ => vec![],
+            },
             ..Change::if_held(job.id, holder.token, Effect::Move(status))
         }
     }

@@ -44,16 +44,15 @@ fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 }
 
 fn policy(job: &JobAttribute) -> TokenStream {
-    let backoff = (job.backoff.is_some() || job.max_backoff.is_some()).then(|| {
-        let first = job
-            .backoff
-            .as_ref()
-            .map_or(quote!(::core::time::Duration::from_secs(1)), ToTokens::to_token_stream);
-        let cap = job.max_backoff.iter();
-        quote!(.backoff(::turno::Backoff::exponential(#first) #(.up_to(#cap))*))
-    });
-    let (attempts, timeout) = (job.attempts.iter(), job.timeout.iter());
-    quote!(::turno::Policy::new() #(.attempts(#attempts))* #(.timeout(#timeout))* #backoff)
+    let backoff = job.backoff.as_ref().map_or(quote!(new()), |first| quote!(exponential(#first)));
+    let (cap, attempts, timeout) =
+        (job.max_backoff.iter(), job.attempts.iter(), job.timeout.iter());
+    quote! {
+        ::turno::Policy::new()
+            .backoff(::turno::Backoff::#backoff #(.up_to(#cap))*)
+            #(.attempts(#attempts))*
+            #(.timeout(#timeout))*
+    }
 }
 
 fn key_method(key: &KeyAttribute, job: &JobAttribute) -> TokenStream {

@@ -34,7 +34,8 @@ impl Client {
     /// Once that returns `Ok`, the job is as durable as the store is. It fails if a value is invalid, and then nothing
     /// was written, or if the store fails, and then the job may exist: give it a key if you will try again.
     ///
-    /// Cancel safety: once the future has been polled, the job is written even if the future is dropped.
+    /// Cancel safety: once the future has been polled, the job is written even if the future is dropped, unless
+    /// the runtime stops first.
     pub fn enqueue(&self, job: impl Into<NewJob>) -> Enqueue<'_> {
         Enqueue { client: self, job: job.into() }
     }

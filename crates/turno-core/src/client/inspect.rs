@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Client;
-use crate::intake::forwarding_name;
+use crate::intake::{admit_all, forwarding_name};
 use crate::job::{Entry, Options};
 use crate::store::StoredJob;
 use crate::{
@@ -121,7 +121,7 @@ impl Client {
             return Ok(job);
         }
         // A job from a transaction may not have been admitted yet, and may then turn out to be a duplicate.
-        self.admit_staged().await;
+        admit_all(&*self.store).await?;
         let id = self.store.key_holder(forwarding_name(id)).await?.unwrap_or(id);
         self.store.jobs(vec![id]).await?.pop().ok_or(Error::NotFound(id))
     }

@@ -1,11 +1,12 @@
 //! Merges concurrent single enqueues. A batch is sent when the one before has returned, never on a timer: a lone job
 //! is as quick as it can be, and load makes the batches.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::runtime::{self, Handle};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
@@ -22,26 +23,27 @@ type Reply = oneshot::Sender<StoreResult<Inserted>>;
 #[derive(Debug)]
 pub(super) struct Merger {
     store: Arc<dyn Store>,
-    /// `Some` while a writer is at work.
-    waiting: Mutex<Option<VecDeque<(Insert, Reply)>>>,
+    /// A line for each runtime on which a writer is at work. One runtime may stand still while another is in use.
+    waiting: Mutex<HashMap<runtime::Id, VecDeque<(Insert, Reply)>>>,
 }
 
 impl Merger {
     pub(super) fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, waiting: Mutex::new(None) }
+        Self { store, waiting: Mutex::default() }
     }
 
     pub(super) async fn insert(self: &Arc<Self>, job: Insert) -> StoreResult<Inserted> {
         let (reply, result) = oneshot::channel();
+        let runtime = Handle::current().id();
         let needs_writer = {
             let mut waiting = self.waiting.lock();
-            let needs_writer = waiting.is_none();
-            waiting.get_or_insert_default().push_back((job, reply));
+            let needs_writer = !waiting.contains_key(&runtime);
+            waiting.entry(runtime).or_default().push_back((job, reply));
             needs_writer
         };
         if needs_writer {
             // A task owns the write, so that a caller who is cancelled cannot drop the jobs of others.
-            tokio::spawn(Writer { merger: Arc::clone(self), retired: false }.run());
+            tokio::spawn(Writer { merger: Arc::clone(self), runtime, retired: false }.run());
         }
         result.await.unwrap_or_else(|_| {
             Err(StoreError::transient("the runtime shut down during the enqueue"))
@@ -51,6 +53,7 @@ impl Merger {
 
 struct Writer {
     merger: Arc<Merger>,
+    runtime: runtime::Id,
     retired: bool,
 }
 
@@ -72,8 +75,9 @@ impl Writer {
 
     fn next_batch(&mut self) -> Option<(Vec<Insert>, Vec<Reply>)> {
         let mut waiting = self.merger.waiting.lock();
-        let Some(line) = waiting.as_mut().filter(|line| !line.is_empty()) else {
-            (*waiting, self.retired) = (None, true);
+        let Some(line) = waiting.get_mut(&self.runtime).filter(|line| !line.is_empty()) else {
+            waiting.remove(&self.runtime);
+            self.retired = true;
             return None;
         };
         let mut bytes = 0;
@@ -87,11 +91,11 @@ impl Writer {
     }
 }
 
-/// A client may outlive the runtime that its writer ran on. The next enqueue must then start a new one.
+/// A client may outlive the runtime that its writer ran on.
 impl Drop for Writer {
     fn drop(&mut self) {
         if !self.retired {
-            *self.merger.waiting.lock() = None;
+            self.merger.waiting.lock().remove(&self.runtime);
         }
     }
 }

@@ -28,6 +28,9 @@ impl Client {
     pub async fn cancel(&self, id: JobId) -> Result<Cancellation, Error> {
         self.operate(id, |job, now| match job.status.state {
             JobState::Succeeded | JobState::Dead => Err(wrong_state(job, "it has already ended")),
+            JobState::Running if job.holder.as_ref().is_some_and(|holder| holder.completed) => {
+                Err(wrong_state(job, "its handler has already committed its completion"))
+            }
             JobState::Cancelled => {
                 Ok((Change::if_unchanged(job, Effect::Keep), Cancellation::Cancelled))
             }

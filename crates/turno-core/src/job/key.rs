@@ -75,7 +75,12 @@ impl Key {
                 other => other.to_string(),
             };
         check_name("key", &value)?;
-        Ok(Some(Self { rule, value, window: None }))
+        Ok(Some(Self::from_stored(rule, value)))
+    }
+
+    /// Taken as it is, because cleaning it could make two keys equal.
+    pub(crate) fn from_stored(rule: KeyRule, value: String) -> Self {
+        Self { rule, value, window: None }
     }
 
     pub(crate) fn holds_for(&self) -> Option<Duration> {

@@ -15,8 +15,8 @@ const DEFAULT_ATTEMPTS: u32 = 20;
 pub struct Policy {
     #[serde(skip_serializing_if = "Option::is_none")]
     attempts: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    backoff: Option<Backoff>,
+    #[serde(default, skip_serializing_if = "Backoff::is_empty")]
+    backoff: Backoff,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) timeout: Option<Duration>,
 }
@@ -24,7 +24,7 @@ pub struct Policy {
 impl Policy {
     /// A policy that sets nothing.
     pub const fn new() -> Self {
-        Self { attempts: None, backoff: None, timeout: None }
+        Self { attempts: None, backoff: Backoff::new(), timeout: None }
     }
 
     /// Sets how many attempts the job gets, the first included.
@@ -34,7 +34,7 @@ impl Policy {
 
     /// Sets the delay between attempts.
     pub const fn backoff(self, backoff: Backoff) -> Self {
-        Self { backoff: Some(backoff), ..self }
+        Self { backoff, ..self }
     }
 
     /// Sets how long one attempt may take.
@@ -55,7 +55,7 @@ impl Policy {
     }
 
     pub(crate) fn delay_after(&self, attempt: u32) -> Duration {
-        self.backoff.unwrap_or_default().delay(attempt, fastrand::f64())
+        self.backoff.delay(attempt, fastrand::f64())
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -15,22 +15,17 @@ const CERTAIN_LOOK: Duration = Duration::from_millis(250);
 
 /// Whoever works under a lease. It is told from the lease's own thread, so it must not wait.
 pub(crate) trait Tenant: Send + Sync + 'static {
-    /// The lease has been renewed.
-    fn hold(&self, standing: Standing<'_>);
+    /// The lease has been renewed. After a revocation, the identity is new.
+    fn hold(&self, server: &ServerId);
+
+    /// Dead peers have been removed, leaving their work to be recovered.
+    fn note_departures(&self) {}
 
     /// A renewal has failed. The lease still holds.
     fn falter(&self, _error: &StoreError) {}
 
     /// The lease is about to lapse, or has been revoked. All work under it must stop, until the next `hold`.
     fn lapse(&self);
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Standing<'a> {
-    /// New after a revocation.
-    pub(crate) id: &'a ServerId,
-    /// Whether dead peers have just been removed, leaving their work to be recovered.
-    pub(crate) revoked_peers: bool,
 }
 
 /// Keeps a lease on a thread of its own, so that handlers which block every other thread cannot make it lapse.
@@ -61,6 +56,7 @@ impl Keeper {
             tenant,
             watch,
             joined: None,
+            dead_peers: vec![],
             good_until: None,
             failing: false,
         };
@@ -91,6 +87,8 @@ struct Keeping {
     tenant: Arc<dyn Tenant>,
     watch: Watch,
     joined: Option<Box<dyn Lease>>,
+    /// Revoked in a step of their own, so that a slow revocation runs against the deadline of the renewal before it.
+    dead_peers: Vec<Server>,
     /// When the tenant must stop unless a renewal succeeds first. `None` if it has stopped, or cannot lapse.
     good_until: Option<Instant>,
     failing: bool,
@@ -112,11 +110,13 @@ impl Keeping {
                 }
             };
             let renewal = async {
-                sleep_until(next).await;
+                if self.dead_peers.is_empty() {
+                    sleep_until(next).await;
+                }
                 let unanswered = || {
                     StoreError::transient(format!("the store did not answer within {patience:?}"))
                 };
-                timeout(patience, self.renew()).await.unwrap_or_else(|_| Err(unanswered()))
+                timeout(patience, self.step(next)).await.unwrap_or_else(|_| Err(unanswered()))
             };
             next = tokio::select! {
                 biased;
@@ -127,6 +127,19 @@ impl Keeping {
     }
 
     /// Returns when to renew next.
+    async fn step(&mut self, next: Instant) -> StoreResult<Instant> {
+        let dead_peers = std::mem::take(&mut self.dead_peers);
+        let Some(lease) = self.joined.as_mut().filter(|_| !dead_peers.is_empty()) else {
+            return self.renew().await;
+        };
+        for peer in &dead_peers {
+            tracing::warn!(server = %peer.id, "a server has died; its work will be recovered");
+            lease.revoke(peer).await?;
+        }
+        self.tenant.note_departures();
+        Ok(next)
+    }
+
     async fn renew(&mut self) -> StoreResult<Instant> {
         let lease = match &mut self.joined {
             Some(lease) => lease,
@@ -151,21 +164,15 @@ impl Keeping {
             asked,
             Instant::now(),
         );
+        self.dead_peers = dead.into_iter().cloned().collect();
         // Peers count from when they see this renewal, which is after it was sent. The last period is our margin.
         let good_until = asked + self.info.lease - self.info.lease / 6;
         self.good_until = (own_pulse != Pulse::Alive).then_some(good_until);
-        self.tenant.hold(Standing { id: &self.info.id, revoked_peers: false });
+        self.tenant.hold(&self.info.id);
         if std::mem::take(&mut self.failing) {
             tracing::info!(server = %self.info.id, "the lease is being renewed again");
         }
 
-        for peer in &dead {
-            tracing::warn!(server = %peer.id, "a server has died; its work will be recovered");
-            lease.revoke(peer).await?;
-        }
-        if !dead.is_empty() {
-            self.tenant.hold(Standing { id: &self.info.id, revoked_peers: true });
-        }
         let period =
             if own_pulse == Pulse::Alive { self.period().min(CERTAIN_LOOK) } else { self.period() };
         Ok(self
@@ -184,10 +191,12 @@ impl Keeping {
     }
 
     fn lapse(&mut self, reason: &str) -> Instant {
-        tracing::error!(server = %self.info.id, "{reason}; its work stops until the server is back in the store");
-        self.good_until = None;
-        self.watch.forget();
+        // Before logging, which can block.
         self.tenant.lapse();
+        self.good_until = None;
+        self.dead_peers.clear();
+        self.watch.forget();
+        tracing::error!(server = %self.info.id, "{reason}; its work stops until the server is back in the store");
         Instant::now()
     }
 

@@ -4,5 +4,5 @@ mod keeper;
 mod shared;
 mod watch;
 
-pub(crate) use keeper::{Keeper, Standing, Tenant};
+pub(crate) use keeper::{Keeper, Tenant};
 pub(crate) use shared::SharedLeases;

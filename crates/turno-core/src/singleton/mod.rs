@@ -135,6 +135,36 @@ impl Singleton {
             }
         }
     }
+
+    /// Stops every instance, and gives up each partition as soon as its own has ended.
+    async fn withdraw(&self, server: Option<&ServerId>, instances: &mut Instances<'_>) {
+        instances.conform(&BTreeSet::new());
+        loop {
+            let running = instances.running();
+            let is_over = running.is_empty();
+            if let Some(id) = server {
+                // If this fails, the end of the lease says the same.
+                drop(
+                    timeout(
+                        self.lease / 6,
+                        self.negotiate(Candidate { id, partitions: None, running }),
+                    )
+                    .await,
+                );
+            }
+            if is_over {
+                return;
+            }
+            drop(instances.one_ended().await);
+        }
+    }
+
+    async fn go_without_lease(&self, host: &ServiceContext) {
+        // Not at once, because every start has a moment without one.
+        sleep(self.period()).await;
+        let _down = host.not_ready("there is no lease on the store");
+        std::future::pending().await
+    }
 }
 
 impl Service for Singleton {
@@ -153,44 +183,25 @@ impl Service for Singleton {
     }
 
     async fn run(&mut self, host: &ServiceContext) -> Result<(), Failure> {
-        let lease = self.client.leases.take(self.client.store(), self.lease)?;
+        let lease = self.client.leases.share(self.client.store(), self.lease, self.name())?;
         let (mut tenure, mut instances) =
-            (lease.tenure.clone(), Instances::new(host, &self.function, self.partitions));
-        let mut result = Ok(());
-        let mut is_leaving = false;
-        while !is_leaving || !instances.running().is_empty() {
+            (lease.server(), Instances::new(host, &self.function, self.partitions));
+        let (mut result, mut is_leaving) = (Ok(()), false);
+        loop {
             let server = tenure.borrow_and_update().clone();
             let work = async {
                 match &server {
-                    _ if is_leaving => drop(instances.one_ended().await),
+                    _ if is_leaving => self.withdraw(server.as_ref(), &mut instances).await,
                     Some(server) => result = Err(self.serve(server, host, &mut instances).await),
-                    None => {
-                        sleep(self.period()).await;
-                        let _down = host.not_ready("there is no lease on the store");
-                        std::future::pending::<()>().await;
-                    }
+                    None => self.go_without_lease(host).await,
                 }
             };
-            let lease_changed = tokio::select! {
+            tokio::select! {
                 biased;
-                Ok(()) = tenure.changed() => true,
-                () = host.stopping(), if !is_leaving => false,
-                () = work => false,
-            };
-            if lease_changed {
-                instances.interrupt();
-            } else {
-                is_leaving = true;
-                instances.conform(&BTreeSet::new());
+                Ok(()) = tenure.changed() => instances.interrupt(),
+                () = host.stopping(), if !is_leaving => is_leaving = true,
+                () = work => if std::mem::replace(&mut is_leaving, true) { break },
             }
-        }
-
-        // The lease may live on for another service, so the roster has to be told.
-        let server = tenure.borrow().clone();
-        if let Some(id) = &server {
-            let farewell =
-                self.negotiate(Candidate { id, partitions: None, running: BTreeSet::new() });
-            drop(timeout(self.lease / 6, farewell).await);
         }
         lease.give_back().await;
         result

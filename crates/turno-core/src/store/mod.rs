@@ -104,7 +104,7 @@ pub trait Store: Debug + Send + Sync + 'static {
     /// Adds a server, whose `info` is opaque.
     ///
     /// It is called on a thread and a runtime that serve only the lease, and the lease is used only there. The lease
-    /// must not depend on any other runtime, nor on a connection that other calls use.
+    /// must not depend on any other runtime and, if it can lapse, not on a connection that other calls use.
     async fn join(&self, server: ServerId, info: String) -> StoreResult<Box<dyn Lease>>;
 
     /// The statements that callers run in their own transactions, if this store is a SQL database.

@@ -83,8 +83,11 @@ impl Board {
                 queues.iter().for_each(|queue| plan.fill(self.lanes_of(queue), wanted))
             }
             QueueOrder::Weighted(queues) => {
-                for ((queue, _), share) in queues.iter().zip(self.shares(queues, wanted)) {
-                    plan.fill(self.lanes_of(queue), plan.size + share);
+                let mut turns: Vec<_> =
+                    self.shares(queues, wanted).into_iter().enumerate().collect();
+                turns.sort_by(|a, b| self.served[a.0].total_cmp(&self.served[b.0]));
+                for (index, share) in turns {
+                    plan.fill(self.lanes_of(&queues[index].0), plan.size + share);
                 }
                 queues.iter().for_each(|(queue, _)| plan.mop_up(self.lanes_of(queue), wanted));
             }
@@ -93,17 +96,25 @@ impl Board {
     }
 
     /// Charges the queues for a claim. Call it before the board is replaced.
-    pub(super) fn note_claimed<'a>(&mut self, lanes: impl Iterator<Item = &'a Lane>) {
+    pub(super) fn note_claimed<'a>(&mut self, jobs: impl Iterator<Item = &'a Queue>) {
+        self.charge(jobs, 1.0);
         let QueueOrder::Weighted(queues) = &self.order else { return };
-        for lane in lanes {
-            if let Some(index) = queues.iter().position(|(queue, _)| *queue == lane.queue) {
-                self.served[index] += 1.0 / f64::from(queues[index].1);
-            }
-        }
         // An idle queue saves up no credit, and nothing grows without bound.
         let least =
             self.busy(queues).map(|index| self.served[index]).min_by(f64::total_cmp).unwrap_or(0.0);
         self.served.iter_mut().for_each(|served| *served = (*served - least).max(0.0));
+    }
+
+    /// Refunds the queues for jobs that were claimed but never started.
+    pub(super) fn note_returned<'a>(&mut self, jobs: impl Iterator<Item = &'a Queue>) {
+        self.charge(jobs, -1.0);
+    }
+
+    fn charge<'a>(&mut self, jobs: impl Iterator<Item = &'a Queue>, price: f64) {
+        let QueueOrder::Weighted(queues) = &self.order else { return };
+        for index in jobs.filter_map(|job| queues.iter().position(|(queue, _)| queue == job)) {
+            self.served[index] += price / f64::from(queues[index].1);
+        }
     }
 
     fn shares(&self, queues: &[(Queue, u32)], wanted: usize) -> Vec<usize> {
@@ -190,7 +201,7 @@ mod tests {
                 *jobs -= taken;
                 claimed.extend(vec![lane.clone(); taken]);
             }
-            board.note_claimed(claimed.iter());
+            board.note_claimed(claimed.iter().map(|lane| &lane.queue));
             all.extend(claimed);
         }
         all.iter().map(|lane| lane.kind.as_str()).collect()

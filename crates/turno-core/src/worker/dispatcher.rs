@@ -26,6 +26,11 @@ const MAX_CLAIM_BYTES: usize = 4 << 20;
 /// The pause before trying again for work that could be seen but not had, because someone else had it locked.
 const CONTENDED_PAUSE: Duration = Duration::from_millis(5);
 
+const LONGEST_BACKOFF: Duration = Duration::from_millis(500);
+
+/// How long a stop waits for a call to the store that carries no outcome. A claim that it abandons is recovered later.
+const LAST_CALL: Duration = Duration::from_secs(1);
+
 /// The worker's loop: one exchange with the store at a time, each carrying all that has ended since the last.
 pub(super) struct Dispatcher {
     client: Client,
@@ -83,7 +88,16 @@ impl Dispatcher {
             if self.host.is_stopping() && self.is_drained() {
                 return Ok(());
             }
-            let turn = self.turn().await;
+            let (host, has_nothing_to_lose) = (self.host.clone(), self.is_drained());
+            let patience = async {
+                host.stopping().await;
+                sleep(LAST_CALL).await;
+            };
+            let turn = tokio::select! {
+                biased;
+                turn = self.turn() => turn,
+                () = patience, if has_nothing_to_lose => continue,
+            };
             if turn.is_ok() && self.outage.take().is_some() {
                 tracing::info!("the store is back");
             }
@@ -118,33 +132,32 @@ impl Dispatcher {
         self.outlook.collect();
     }
 
+    /// All go back together, so that none starts before an older one.
     fn withdraw_unstarted(&mut self, now: Instant) -> Vec<Ended> {
-        let patience = if self.takes_work() { HAND_BACK_AFTER } else { Duration::ZERO };
-        let withdrawn = self.slots.withdraw(|job| job.claimed_at() + patience <= now);
+        let mut is_overdue = !self.takes_work();
+        let withdrawn = self.slots.withdraw(|job| {
+            is_overdue |= job.claimed_at() + HAND_BACK_AFTER <= now;
+            is_overdue
+        });
         let may_be_waiting = self.in_flight.len() - withdrawn.len() > self.concurrency;
         self.next_hand_back = may_be_waiting.then(|| now + HAND_BACK_AFTER / 2);
+        self.outlook.board.note_returned(withdrawn.iter().map(CurrentJob::queue));
         let now = self.outlook.clock.now();
         withdrawn.into_iter().map(|job| Ended::new(job, Report::unstarted(now))).collect()
     }
 
     fn note_ended(&mut self, ended: Vec<Ended>) {
         if !ended.is_empty() {
-            let ran = ended.iter().filter(|run| run.report.outcome.is_some()).count();
-            self.pace.note_ended(ran, Instant::now());
+            self.pace
+                .note_ended(ended.iter().filter_map(|run| run.report.length()), Instant::now());
             self.in_flight.remove(ended.iter().map(|run| &run.job));
             self.outbox.extend(ended);
         }
     }
 
     async fn turn(&mut self) -> StoreResult<Turn> {
-        if self.next_poll <= Instant::now() || self.outage.is_some() {
-            self.outlook.mark_stale();
-            self.audit.run(&*self.store, &self.in_flight, &self.outbox).await?;
-            self.next_poll = Instant::now() + self.poll_interval;
-        }
         // Outcomes go out even if the rest fails, as it may on a store that is full.
-        let arrived =
-            if self.takes_work() { self.outlook.refresh(&*self.store).await } else { Ok(false) };
+        let arrived = self.look().await;
         let exchanged = self.exchange().await?;
         self.outbox.reconsider(&*self.store).await?;
         if arrived? || exchanged {
@@ -156,6 +169,16 @@ impl Dispatcher {
         } else {
             Turn::Idle
         })
+    }
+
+    /// Returns whether jobs have become ready.
+    async fn look(&mut self) -> StoreResult<bool> {
+        if self.next_poll <= Instant::now() || self.outage.is_some() {
+            self.outlook.mark_stale();
+            self.audit.run(&*self.store, &self.in_flight, &self.outbox).await?;
+            self.next_poll = Instant::now() + self.poll_interval;
+        }
+        if self.takes_work() { self.outlook.refresh(&*self.store).await } else { Ok(false) }
     }
 
     /// Settles and claims. Returns whether either got anywhere.
@@ -173,7 +196,7 @@ impl Dispatcher {
 
         let moved = reply.refused.len() < sent || !reply.claimed.is_empty();
         self.outbox.sent(sent, reply.refused);
-        self.outlook.board.note_claimed(reply.claimed.iter().map(|job| &job.lane));
+        self.outlook.board.note_claimed(reply.claimed.iter().map(|job| &job.lane.queue));
         self.outlook.replace(reply.backlog);
         if let Some(server) = claimant {
             self.start(&server, reply.claimed);
@@ -241,7 +264,7 @@ impl Dispatcher {
             tracing::warn!(error = as_dyn(error), "the store has failed; trying again");
             (CONTENDED_PAUSE, self.host.not_ready(format!("the store has failed: {error}")))
         });
-        *pause = (*pause * 2).min(self.poll_interval);
+        *pause = (*pause * 2).min(LONGEST_BACKOFF);
         sleep(*pause).await;
     }
 }

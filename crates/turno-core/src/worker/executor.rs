@@ -1,11 +1,12 @@
 use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use tokio::sync::mpsc;
 use tracing::Instrument;
 use turno_host::Delivery;
 use turno_host::metrics::RunMetrics;
-use turno_host::runner::Work;
+use turno_host::runner::{Ending, Work, panic_message};
 
 use super::middleware::Middleware;
 use super::outbox::Ended;
@@ -26,8 +27,9 @@ impl Work for Executor {
     type Item = CurrentJob;
 
     async fn run(&self, job: CurrentJob) {
+        let (control, host) = (&job.0.control, &job.0.batch.host);
         let may_start =
-            !job.0.control.stopping().is_raised() && !job.0.control.out_of_time().is_raised();
+            !host.is_stopping() && !host.is_paused() && !control.out_of_time().is_raised();
         let report = match self.registry.get(job.kind()) {
             Some(handler) if may_start => {
                 // At this level the span is there under any filter that lets a failure through.
@@ -63,21 +65,20 @@ impl Executor {
             measured.end(&ending);
         }
 
-        let mut report =
-            Report::of_run(ending, run.attempt(), &policy, started_at, run.batch.clock.now());
-        let on_success = {
-            let mut journal = run.journal.lock();
-            report.attachments = journal.attachments(run.job.status.runs);
-            std::mem::take(&mut journal.on_success)
-        };
+        let ended_at = run.batch.clock.now();
+        let report_of =
+            |ending| Report::of_run(ending, run.attempt(), &policy, started_at, ended_at);
+        // Printing and dropping an error run the user's code too.
+        let mut report = catch_unwind(AssertUnwindSafe(|| report_of(ending)))
+            .unwrap_or_else(|panic| report_of(Ending::Panicked(panic_message(&*panic))));
         log(&report);
-        report.follow_ups = match report.fate {
-            Fate::Succeed => on_success,
-            Fate::Die if !options.follows_death => {
-                on_dead::follow_ups(&self.registry.on_dead, &dead(job, &report))
-            }
-            _ => vec![],
-        };
+        if report.fate == Fate::Die && !options.follows_death {
+            report.on_death = on_dead::follow_ups(&self.registry.on_dead, &dead(job, &report));
+        }
+        let mut journal = run.journal.lock();
+        report.attachments = journal.attachments(run.job.status.runs);
+        // Kept after a failure too, because the handler may have completed the job in a transaction.
+        report.on_success = std::mem::take(&mut journal.on_success);
         report
     }
 }

@@ -19,8 +19,12 @@ const RELEASE_BATCH: usize = 100;
 pub(super) async fn recover_forever(store: &dyn Store, in_flight: &InFlight, period: Duration) {
     loop {
         drop(timeout(period, in_flight.peers_departed.notified()).await);
-        let recovery =
-            async { release(store, &store.holdings(Holders::Departed).await?, Report::lost).await };
+        let recovery = async {
+            let mut orphans = store.holdings(Holders::Departed).await?;
+            // After a revocation, the departed server may be an earlier life of this one.
+            orphans.retain(|orphan| !in_flight.contains((orphan.id, orphan.token)));
+            release(store, &orphans, Report::lost).await
+        };
         match recovery.await {
             Ok(0) => {}
             Ok(jobs) => tracing::warn!(jobs, "recovered the jobs of a dead server"),

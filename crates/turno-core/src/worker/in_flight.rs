@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::CurrentJob;
-use crate::lease::{Standing, Tenant};
+use crate::lease::Tenant;
 use crate::store::{StoreError, Token};
 use crate::{JobId, ServerId};
 
@@ -37,6 +37,10 @@ impl InFlight {
         self.inner.lock().lease_trouble.clone()
     }
 
+    pub(super) fn contains(&self, run: (JobId, Token)) -> bool {
+        self.inner.lock().jobs.contains_key(&run)
+    }
+
     pub(super) fn len(&self) -> usize {
         self.inner.lock().jobs.len()
     }
@@ -67,16 +71,17 @@ impl InFlight {
 }
 
 impl Tenant for InFlight {
-    fn hold(&self, standing: Standing<'_>) {
-        let is_new =
-            self.inner.lock().server.replace(standing.id.clone()).as_ref() != Some(standing.id);
-        self.inner.lock().lease_trouble = None;
-        if is_new {
+    fn hold(&self, server: &ServerId) {
+        let mut inner = self.inner.lock();
+        inner.lease_trouble = None;
+        if inner.server.replace(server.clone()).as_ref() != Some(server) {
             self.lease_changed.notify_one();
+            self.note_departures();
         }
-        if is_new || standing.revoked_peers {
-            self.peers_departed.notify_one();
-        }
+    }
+
+    fn note_departures(&self) {
+        self.peers_departed.notify_one();
     }
 
     fn falter(&self, error: &StoreError) {

@@ -9,6 +9,7 @@ use crate::schedule::Ending;
 use crate::store::{Change, Effect, Store, StoreResult, StoredJob};
 
 const MAX_BATCH: usize = 2_000;
+const MAX_BATCH_BYTES: usize = 4 << 20;
 
 /// A run that has ended, until the store has its report.
 #[derive(Debug)]
@@ -76,12 +77,13 @@ impl Outbox {
     pub(super) fn next_changes(&self) -> Vec<Change> {
         // After a lost lease there may be two runs of one job, which cannot travel together.
         let mut seen = HashSet::with_capacity(self.waiting.len().min(MAX_BATCH));
-        self.waiting
-            .iter()
-            .take(MAX_BATCH)
-            .take_while(|ended| seen.insert(ended.job.id()))
-            .map(Ended::change)
-            .collect()
+        let mut bytes = 0;
+        let fits = |ended: &&Ended| {
+            let fits = bytes < MAX_BATCH_BYTES && seen.insert(ended.job.id());
+            bytes += ended.report.bytes();
+            fits
+        };
+        self.waiting.iter().take(MAX_BATCH).take_while(fits).map(Ended::change).collect()
     }
 
     pub(super) fn sent(&mut self, count: usize, refused: Vec<JobId>) {

@@ -10,7 +10,7 @@ const MAX_PREFETCH_BYTES: usize = 4 << 20;
 /// How long a claimed job may wait for a slot before it is handed back to the other servers.
 pub(super) const HAND_BACK_AFTER: Duration = Duration::from_millis(100);
 
-/// Decides how many jobs to claim beyond the free slots: as many as were run in the last 50 ms.
+/// Decides how many jobs to claim beyond the free slots: as many as were run, start to end, in the last 50 ms.
 ///
 /// So a worker with slow jobs prefetches nothing, and one with quick jobs doubles its claims until they are large.
 #[derive(Debug, Default)]
@@ -21,9 +21,12 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub(super) fn note_ended(&mut self, jobs: usize, now: Instant) {
-        self.recent.push_back((now, jobs));
-        self.jobs_in_window += jobs;
+    pub(super) fn note_ended(&mut self, runs: impl Iterator<Item = Duration>, now: Instant) {
+        let quick = runs.filter(|&length| length < WINDOW).count();
+        if quick > 0 {
+            self.recent.push_back((now, quick));
+            self.jobs_in_window += quick;
+        }
     }
 
     pub(super) fn note_claimed(&mut self, jobs: usize, bytes: usize) {
@@ -44,12 +47,16 @@ impl Pace {
 mod tests {
     use super::*;
 
+    fn quick(runs: usize) -> impl Iterator<Item = Duration> {
+        std::iter::repeat_n(Duration::ZERO, runs)
+    }
+
     #[test]
     fn prefetches_what_was_run_lately_and_then_nothing() {
         let (start, mut pace) = (Instant::now(), Pace::default());
         assert_eq!(pace.prefetch(start), 0);
-        pace.note_ended(30, start);
-        pace.note_ended(12, start + WINDOW);
+        pace.note_ended(quick(30), start);
+        pace.note_ended(quick(12).chain([WINDOW * 2]), start + WINDOW);
         assert_eq!(pace.prefetch(start + WINDOW), 42);
         assert_eq!(pace.prefetch(start + WINDOW * 2), 12);
         assert_eq!(pace.prefetch(start + WINDOW * 3), 0);
@@ -58,7 +65,7 @@ mod tests {
     #[test]
     fn large_payloads_are_prefetched_sparingly() {
         let (now, mut pace) = (Instant::now(), Pace::default());
-        pace.note_ended(100_000, now);
+        pace.note_ended(quick(100_000), now);
         assert_eq!(pace.prefetch(now), MAX_PREFETCH_JOBS);
         pace.note_claimed(2, 1 << 20);
         assert_eq!(pace.prefetch(now), 8);

@@ -22,7 +22,7 @@ pub(super) async fn watch_runs_forever(
     let (mut overdue_since, mut conditions) = (HashMap::new(), vec![]);
     loop {
         let (now, jobs) = (Instant::now(), in_flight.snapshot());
-        let overdue = jobs.iter().filter(|job| job.0.control.out_of_time().is_raised());
+        let overdue = jobs.iter().filter(|job| job.0.control.is_out_of_time());
         let since = |job: &CurrentJob| {
             (job.run_id(), overdue_since.get(&job.run_id()).copied().unwrap_or(now))
         };

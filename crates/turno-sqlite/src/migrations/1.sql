@@ -101,6 +101,7 @@ CREATE TABLE turno_intake (
         length(CAST(kind AS BLOB)) BETWEEN 1 AND 255 AND length(CAST(queue AS BLOB)) BETWEEN 1 AND 255
         AND length(CAST(once_key AS BLOB)) BETWEEN 1 AND 255 AND length(CAST(unique_key AS BLOB)) BETWEEN 1 AND 255
     ),
+    CONSTRAINT "keys must be text, not blobs" CHECK (typeof(once_key) <> 'blob' AND typeof(unique_key) <> 'blob'),
     CONSTRAINT "payload must be JSON of at most 1 MiB" CHECK (
         length(CAST(payload AS BLOB)) <= 1048576 AND json_valid(payload)
     ),

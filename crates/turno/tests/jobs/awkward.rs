@@ -9,6 +9,7 @@ use crate::rig::{Task, connect, drain, recording, worker};
 on_every_store!(
     a_payload_that_does_not_decode_dies_alone_and_intact,
     nul_is_kept_in_json_and_cleaned_from_text,
+    an_error_that_panics_when_printed_is_a_panic,
     long_errors_and_logs_are_cut_with_a_mark,
     the_largest_payload_passes_and_a_larger_output_does_not,
 );
@@ -49,6 +50,25 @@ async fn nul_is_kept_in_json_and_cleaned_from_text(store: &TestStore) {
         (first.error.unwrap(), first.log.unwrap()),
         ("a\u{FFFD}b".into(), "a\u{FFFD}b\n".into())
     );
+}
+
+async fn an_error_that_panics_when_printed_is_a_panic(store: &TestStore) {
+    #[derive(Debug)]
+    struct Unprintable;
+
+    impl std::fmt::Display for Unprintable {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("cannot print")
+        }
+    }
+
+    impl std::error::Error for Unprintable {}
+
+    let jobs = connect(store).await;
+    let id = jobs.enqueue(Task(0)).attempts(2).await.unwrap().id;
+    drain(worker(&jobs).concurrency(1).handle(async |Task(_)| Err::<(), _>(Unprintable))).await;
+    let job = jobs.get(id).await.unwrap();
+    assert_eq!((job.attempts, job.error.as_deref()), (2, Some("panicked: cannot print")));
 }
 
 async fn long_errors_and_logs_are_cut_with_a_mark(store: &TestStore) {

@@ -124,18 +124,15 @@ async fn a_handler_enqueues_at_once_or_with_its_success(store: &TestStore) {
 }
 
 #[test]
-fn a_client_outlives_the_runtime_that_made_it() {
+fn a_client_serves_one_runtime_while_another_stands_still_or_is_gone() {
     let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let store = TestStore::sqlite();
-    let jobs = runtime().block_on(async {
-        let jobs = connect(&store).await;
-        drop(
-            jobs.enqueue(Task(0))
-                .into_future()
-                .as_mut()
-                .poll(&mut Context::from_waker(Waker::noop())),
-        );
-        jobs
-    });
-    assert!(!runtime().block_on(async { soon(jobs.enqueue(Task(1))).await }).unwrap().duplicate);
+    let (store, first) = (TestStore::sqlite(), runtime());
+    let jobs = first.block_on(connect(&store));
+    let enqueue = async || soon(jobs.enqueue(Task(0))).await.unwrap();
+
+    first.block_on(enqueue());
+    runtime().block_on(enqueue());
+    drop(first);
+    runtime().block_on(enqueue());
+    assert_eq!(runtime().block_on(jobs.stats()).unwrap().counts.unfinished(), 3);
 }

@@ -7,6 +7,7 @@ on_every_store!(
     jobs_run_by_priority_and_then_oldest_first,
     strict_queues_run_in_order_and_others_not_at_all,
     weighted_queues_share_the_worker,
+    weights_hold_for_slow_jobs_which_are_never_prefetched,
     an_urgent_job_overtakes_those_that_wait,
     concurrency_bounds_what_runs_and_what_is_claimed,
     what_was_prefetched_for_quick_jobs_is_handed_back_behind_a_slow_one,
@@ -54,6 +55,24 @@ async fn weighted_queues_share_the_worker(store: &TestStore) {
     let light = ran[..256].iter().filter(|&&task| task < 1000).count();
     assert!((24..=72).contains(&light), "{light} of 256");
     assert_eq!(ran.len(), 800);
+}
+
+async fn weights_hold_for_slow_jobs_which_are_never_prefetched(store: &TestStore) {
+    let jobs = connect(store).await;
+    jobs.enqueue_all(in_queue("x", 0..20).chain(in_queue("y", 100..120))).await.unwrap();
+    let (worker, mut runs) =
+        steered(worker(&jobs).concurrency(1).weighted_queues([("x", 3), ("y", 1)]));
+    let _host = start(worker).await;
+
+    let mut from_y = 0;
+    for _ in 0..8 {
+        let run = runs.next().await;
+        from_y += run.task / 100;
+        assert_eq!(jobs.stats().await.unwrap().counts.of(JobState::Running), 1);
+        tokio::time::sleep(std::time::Duration::from_millis(60)).await;
+        run.succeed();
+    }
+    assert_eq!(from_y, 2);
 }
 
 async fn an_urgent_job_overtakes_those_that_wait(store: &TestStore) {

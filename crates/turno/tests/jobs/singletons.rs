@@ -2,14 +2,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use turno::{Context, Host, HostHandle, Partition, State};
+use turno::{Context, Host, HostHandle, Partition, Signal, State};
 use turno_testbed::{TestStore, eventually, on_every_store};
 
-use crate::rig::connect;
+use crate::rig::{HOUR, connect};
 
 on_every_store!(
     a_singleton_runs_once_and_moves_when_its_server_stops,
     partitions_follow_the_servers_and_never_overlap,
+    hosts_that_share_a_client_are_still_rivals,
+    a_slow_partition_does_not_hold_back_the_others,
     singletons_of_one_client_share_a_lease,
 );
 
@@ -83,6 +85,37 @@ async fn partitions_follow_the_servers_and_never_overlap(store: &TestStore) {
 
     a.stop().await.unwrap();
     board.shows(&[("b", 3), ("c", 3)]).await;
+}
+
+async fn hosts_that_share_a_client_are_still_rivals(store: &TestStore) {
+    let (jobs, board) = (connect(store).await, Board::default());
+    let host = |name: &'static str| {
+        let service = jobs.partitioned("feed", 2, occupy).lease(LEASE);
+        Host::new(name).state(board.clone()).state(name).service(service).start()
+    };
+    let _hosts = (host("a").await.unwrap(), host("b").await.unwrap());
+    board.shows(&[("a", 1), ("b", 1)]).await;
+}
+
+async fn a_slow_partition_does_not_hold_back_the_others(store: &TestStore) {
+    let (jobs, board, release) = (connect(store).await, Board::default(), Signal::new());
+    let linger = async |board, name, State(release): State<Signal>, partition: Partition, ctx| {
+        occupy(board, name, partition, ctx).await;
+        if partition.index == 0 {
+            release.raised().await;
+        }
+    };
+    let leaving = Host::new("test").state(board.clone()).state("leaving").state(release.clone());
+    let leaving = leaving.service(jobs.partitioned("feed", 3, linger).lease(LEASE));
+    let leaving = leaving.shutdown_timeout(HOUR).start().await.unwrap();
+    board.shows(&[("leaving", 3)]).await;
+
+    let stop = tokio::spawn(leaving.stop());
+    let _staying = server(store, &board, "staying", 3).await;
+    board.shows(&[("staying", 2)]).await;
+    release.raise();
+    board.shows(&[("staying", 3)]).await;
+    stop.await.unwrap().unwrap();
 }
 
 async fn singletons_of_one_client_share_a_lease(store: &TestStore) {
