@@ -46,6 +46,8 @@ impl CommandJob {
 
         let exit = async {
             tokio::select! {
+                // Work that has finished counts, even at the last moment.
+                biased;
                 exit = group.wait() => exit.map(Some),
                 () = context.out_of_time() => {
                     // At the shutdown deadline, the command has had its time already.
