@@ -1,8 +1,10 @@
+use std::str::FromStr;
+
 use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error};
 use toml::Value;
-use turno::{CronDialect, Kind, NewJob, Queue, Schedule, Zone};
+use turno::{CronDialect, Kind, Missed, NewJob, Overlap, Queue, Schedule, Zone};
 
 use super::Config;
 use super::values::Length;
@@ -23,8 +25,10 @@ pub(crate) struct ScheduleSettings {
     #[serde(default)]
     except: Vec<TimeText>,
     jitter: Option<Length>,
-    missed: Option<String>,
-    overlap: Option<String>,
+    #[serde(default, deserialize_with = "parsed")]
+    missed: Missed,
+    #[serde(default, deserialize_with = "parsed")]
+    overlap: Overlap,
     pub(crate) job: Kind,
     payload: Option<Value>,
     queue: Option<Queue>,
@@ -49,8 +53,8 @@ impl ScheduleSettings {
             end: text(&self.end),
             except: self.except.iter().map(date).collect::<Result<_>>()?,
             jitter: self.jitter.map(|Length(jitter)| jitter),
-            missed: self.missed.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
-            overlap: self.overlap.as_deref().map(str::parse).transpose()?.unwrap_or_default(),
+            missed: self.missed,
+            overlap: self.overlap,
         };
         options.schedule()
     }
@@ -59,6 +63,12 @@ impl ScheduleSettings {
         let payload = self.payload.as_ref().map_or(Ok(serde_json::json!({})), json)?;
         Ok(config.routed_job(&self.job, &payload.to_string(), self.queue.as_ref(), self.priority))
     }
+}
+
+fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err = turno::Error>>(
+    value: D,
+) -> Result<T, D::Error> {
+    String::deserialize(value)?.parse().map_err(Error::custom)
 }
 
 /// Serde alone would turn a date into a private table, and `nan` into `null`.

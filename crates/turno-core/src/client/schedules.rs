@@ -126,18 +126,20 @@ impl Client {
     pub async fn trigger_schedule(&self, name: &str) -> Result<JobId, Error> {
         loop {
             let (mut stored, now) = self.load_schedule(name).await?;
-            match stored.entry.trigger(now) {
-                Ok(job) => {
-                    let id = job.id;
-                    if self.commit_schedules(vec![stored.write()], vec![job]).await? {
-                        return Ok(id);
-                    }
-                }
+            let job = match stored.entry.trigger(now) {
+                Ok(job) => job,
                 Err(id) => {
                     let state = self.get(id).await?.state;
                     let remedy = "this schedule's jobs must not overlap, so wait until it ends, or cancel it";
                     return Err(Error::WrongState { id, state, remedy });
                 }
+            };
+            let id = job.id;
+            match self.commit_schedules(vec![stored.write()], vec![job]).await {
+                Ok(false) => {}
+                Ok(true) => return Ok(id),
+                // Only the reply may have been lost, and a second trigger would make a second job.
+                Err(error) => return self.get(id).await.map(|job| job.id).map_err(|_| error),
             }
         }
     }

@@ -10,6 +10,9 @@ use crate::name::check_name;
 /// How alike two names must be, from 0 to 1, for one to be suggested for the other.
 const LEAST_LIKENESS: f64 = 0.6;
 
+/// The database has these as fixed offsets, but people write them for a place's time all year round.
+const WINTER_ONLY: [(&str, &str); 2] = [("EST", "America/New_York"), ("MST", "America/Denver")];
+
 /// An IANA time zone. The default is UTC, never the machine's own.
 ///
 /// Its rules come from the machine's time zone database or, where there is none, from a copy inside the program.
@@ -29,6 +32,13 @@ impl Zone {
     pub fn new(name: &str) -> Result<Self, Error> {
         let name = name.trim();
         check_name("time zone", name)?;
+        if let Some((_, meant)) =
+            WINTER_ONLY.iter().find(|(short, _)| short.eq_ignore_ascii_case(name))
+        {
+            let reason =
+                format!("{name:?} has no daylight saving time; name a place, such as {meant:?}");
+            return Err(Error::invalid("time zone", reason));
+        }
         match TimeZone::get(name) {
             Ok(rules) if rules.iana_name().is_some_and(is_same_everywhere) => Ok(Self(rules)),
             _ => {

@@ -53,8 +53,8 @@ impl FromStr for Missed {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let lower = text.to_ascii_lowercase();
-        let words: Vec<_> =
-            lower.split([' ', '-', '_', ':', '=']).filter(|w| !w.is_empty()).collect();
+        let is_separator = |letter: char| letter.is_whitespace() || "-_:=".contains(letter);
+        let words: Vec<_> = lower.split(is_separator).filter(|w| !w.is_empty()).collect();
         match words[..] {
             ["once"] => Some(Self::Once),
             ["skip"] => Some(Self::Skip),

@@ -76,11 +76,20 @@ async fn a_tick_whose_reply_is_lost_is_not_fired_again() {
 
     // Only the options of a tick's job have this text, and they first travel in the commit that inserts it.
     link.lose_reply_to(r#""schedule":"lossy""#);
-    let _server = fleet.start(Setup { url: link.url.clone(), ..fleet.setup("server") }).await;
+    let server = fleet.start(Setup { url: link.url.clone(), ..fleet.setup("server") }).await;
     eventually(async || is_over(&fleet, "lossy").await).await;
 
     assert!(link.has_lost_reply());
     assert_eq!(ticks_with_jobs(&fleet, "lossy").await, expected);
+
+    let operator = turno::connect(&link.url).await.unwrap();
+    drop(create(&fleet, "manual", 1).await);
+    eventually(async || is_over(&fleet, "manual").await).await;
+    server.end_with(Signal::TERM).await;
+    link.lose_reply_to(r#""schedule":"manual""#);
+    operator.trigger_schedule("manual").await.unwrap();
+    assert!(link.has_lost_reply());
+    assert_eq!(ticks_with_jobs(&fleet, "manual").await.len(), 2);
 }
 
 /// SQLite's clock is that of the process, so this moves the store's clock under a running server.

@@ -163,7 +163,7 @@ fn an_unknown_zone_suggests_the_nearest_name() {
         let refusal = Zone::new(wrong).unwrap_err().to_string();
         assert!(refusal.ends_with(&format!("did you mean {expected:?}?")), "{refusal}");
     }
-    for wrong in ["localtime", "Etc/Unknown", "+03:00", "", "Eastern Standard Time"] {
+    for wrong in ["localtime", "est", "Etc/Unknown", "+03:00", "", "Eastern Standard Time"] {
         assert!(Zone::new(wrong).is_err(), "{wrong}");
     }
     assert_eq!(Zone::new(" europe/lisbon ").unwrap().name(), "Europe/Lisbon");
