@@ -112,4 +112,10 @@ pub trait Store: Debug + Send + Sync + 'static {
 
     /// Up to `limit` committed rows of the intake table, oldest first.
     async fn staged(&self, limit: usize) -> StoreResult<Vec<Staged>>;
+
+    /// What an operator should mend although the store still works, such as an old transaction that holds back
+    /// cleaning. Each is a sentence that names the cause and the remedy.
+    async fn warnings(&self) -> StoreResult<Vec<String>> {
+        Ok(vec![])
+    }
 }
