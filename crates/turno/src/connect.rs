@@ -6,6 +6,7 @@ use turno_core::{Client, Error};
 /// |---|---|
 /// | `sqlite://jobs.db`, `sqlite:///var/lib/app/jobs.db` | A SQLite file, by a relative or an absolute path |
 /// | `sqlite::memory:` | SQLite in memory, for tests. Each call makes a new one |
+/// | `postgres://user:password@host/database`, `postgresql://…` | PostgreSQL, with the `postgres` feature |
 ///
 /// # Errors
 ///
@@ -26,6 +27,14 @@ pub async fn connect(url: &str) -> Result<Client, Error> {
         Some("sqlite") => return turno_sqlite::SqliteStore::open(url).await.map(Client::new),
         #[cfg(not(feature = "sqlite"))]
         Some("sqlite") => "this program was built without Turno's `sqlite` feature".to_owned(),
+        #[cfg(feature = "postgres")]
+        Some("postgres" | "postgresql") => {
+            return turno_postgres::PostgresStore::open(url).await.map(Client::new);
+        }
+        #[cfg(not(feature = "postgres"))]
+        Some("postgres" | "postgresql") => {
+            "this program was built without Turno's `postgres` feature".to_owned()
+        }
         Some(other) => format!(
             "`{other}:` is not a store that Turno knows; write one such as `sqlite://jobs.db`"
         ),
