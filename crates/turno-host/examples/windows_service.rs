@@ -1,7 +1,7 @@
-//! One program for the console and for the Windows service manager: `windows_service LOG_FILE [fail|briefly]`.
+//! One program for the console and for the Windows service manager: `windows_service LOG_FILE [fail|briefly|misconfigured]`.
 //!
 //! It writes each change of its state to the log file. With `fail`, its critical service fails when it is paused.
-//! With `briefly`, it stops by itself after two seconds.
+//! With `briefly`, it stops by itself after two seconds. With `misconfigured`, it cannot write its heartbeat file.
 
 use std::fs::File;
 use std::io::Write;
@@ -34,6 +34,9 @@ async fn main() -> Result<(), Failure> {
         Host::new("example").state(Arc::new(log)).service(critical(service_fn("work", work)));
     if std::env::args().any(|argument| argument == "briefly") {
         host = host.time_limit(std::time::Duration::from_secs(2));
+    }
+    if std::env::args().any(|argument| argument == "misconfigured") {
+        host = host.heartbeat_file("no such folder/heartbeat");
     }
     Ok(host.run().await?)
 }

@@ -1,6 +1,7 @@
 //! One call that sends `tracing` events to standard error or to journald.
 
 use std::io::{self, IsTerminal};
+use std::str::FromStr;
 
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -18,7 +19,7 @@ pub struct Logging {
 
 /// The form of log lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "config", derive(serde::Deserialize), serde(rename_all = "lowercase"))]
+#[cfg_attr(feature = "config", derive(serde::Deserialize), serde(try_from = "String"))]
 pub enum Format {
     /// Lines for people, on standard error.
     #[default]
@@ -33,6 +34,29 @@ pub enum Format {
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct LoggingError(String);
+
+impl FromStr for Format {
+    type Err = LoggingError;
+
+    fn from_str(name: &str) -> Result<Self, LoggingError> {
+        match &*name.trim().to_lowercase() {
+            "text" => Ok(Self::Text),
+            "json" => Ok(Self::Json),
+            "journald" => Ok(Self::Journald),
+            _ => Err(LoggingError(format!(
+                r#"{name:?} is not a log format; use "text", "json" or "journald""#
+            ))),
+        }
+    }
+}
+
+impl TryFrom<String> for Format {
+    type Error = LoggingError;
+
+    fn try_from(name: String) -> Result<Self, LoggingError> {
+        name.parse()
+    }
+}
 
 impl Default for Logging {
     fn default() -> Self {
@@ -62,7 +86,11 @@ impl Logging {
 
     fn targets(&self) -> Result<Targets, LoggingError> {
         // A misspelt level would parse as the name of a module, and silence everything else.
-        let targets = self.filter.replace(' ', "").parse::<Targets>().ok();
+        let filter = self.filter.replace(' ', "");
+        // And an empty directive would parse as the level `error`.
+        let directives: Vec<_> = filter.split(',').filter(|part| !part.is_empty()).collect();
+        let targets =
+            directives.join(",").parse::<Targets>().ok().filter(|_| !directives.is_empty());
         targets.filter(|targets| targets.default_level().is_some()).ok_or_else(|| {
             LoggingError(format!(
                 "`log.filter` is {:?}; give a level (off, error, warn, info, debug or trace) and then any exceptions, as in \"warn,shop=debug\"",

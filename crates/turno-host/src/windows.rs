@@ -21,6 +21,7 @@ const NOT_A_SERVICE: i32 = 1063;
 /// The manager ignores the name of a service that has a process to itself.
 const ANY_NAME: &str = "";
 const WAIT_HINT: Duration = Duration::from_secs(10);
+const FAILED: ServiceExitCode = ServiceExitCode::ServiceSpecific(1);
 
 type Registered = Result<ServiceStatusHandle, Error>;
 
@@ -51,6 +52,25 @@ impl Manager {
         }
     }
 
+    /// Without this, the manager would see only that the process had gone.
+    pub(crate) fn report_failed_setup(self) {
+        self.tell(ServiceStatus {
+            service_type: ServiceType::OWN_PROCESS,
+            current_state: ServiceState::Stopped,
+            controls_accepted: ServiceControlAccept::empty(),
+            exit_code: FAILED,
+            checkpoint: 0,
+            wait_hint: Duration::ZERO,
+            process_id: None,
+        });
+    }
+
+    fn tell(&self, status: ServiceStatus) {
+        if let Err(error) = self.0.set_service_status(status) {
+            tracing::warn!(%error, "cannot report to the service manager");
+        }
+    }
+
     /// Reports each phase until the host has ended, and progress every second while it starts or stops.
     pub(crate) async fn report(self, host: Arc<Shared>, shutdown_timeout: Duration) {
         for progress in (1..=u32::MAX).cycle() {
@@ -74,18 +94,12 @@ impl Manager {
                     Phase::Running | Phase::Paused => stop | ServiceControlAccept::PAUSE_CONTINUE,
                     _ => ServiceControlAccept::empty(),
                 },
-                exit_code: if failed {
-                    ServiceExitCode::ServiceSpecific(1)
-                } else {
-                    ServiceExitCode::NO_ERROR
-                },
+                exit_code: if failed { FAILED } else { ServiceExitCode::NO_ERROR },
                 checkpoint: if wait_hint.is_zero() { 0 } else { progress },
                 wait_hint,
                 process_id: None,
             };
-            if let Err(error) = self.0.set_service_status(status) {
-                tracing::warn!(%error, "cannot report to the service manager");
-            }
+            self.tell(status);
             if phase == Phase::Stopped {
                 return;
             }

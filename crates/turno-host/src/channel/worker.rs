@@ -9,7 +9,6 @@ use tokio::time::{MissedTickBehavior, interval};
 use super::{Envelope, Receiver};
 use crate::context::Transient;
 use crate::handler::Run;
-use crate::ledger::Entry;
 use crate::metrics::{QueueMetrics, RunMetrics};
 use crate::runner::{Control, Ending, Slots, Work};
 use crate::{Context, Failure, Handler, Service, ServiceContext, States};
@@ -26,8 +25,6 @@ pub struct ChannelWorker<M, H, Args> {
     concurrency: usize,
     timeout: Option<Duration>,
     cut_off: Arc<AtomicUsize>,
-    /// Keeps a host that runs until empty from stopping while there are messages.
-    backlog: Option<Entry<()>>,
     arguments: PhantomData<fn() -> Args>,
 }
 
@@ -50,7 +47,6 @@ impl<M, H: Handler<M, ChannelRun, Args>, Args> ChannelWorker<M, H, Args> {
             concurrency: 1,
             timeout: None,
             cut_off: Arc::default(),
-            backlog: None,
             arguments: PhantomData,
         }
     }
@@ -65,14 +61,6 @@ impl<M, H: Handler<M, ChannelRun, Args>, Args> ChannelWorker<M, H, Args> {
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
         self
-    }
-
-    fn declare_backlog(&mut self, ctx: &ServiceContext) {
-        if !ctx.is_until_empty() || self.receiver.0.is_idle() {
-            self.backlog = None;
-        } else {
-            self.backlog.get_or_insert_with(|| ctx.host.backlog.enter(()));
-        }
     }
 
     fn measure(&self, queue: &QueueMetrics) {
@@ -97,7 +85,9 @@ impl<M: Send + 'static, H: Handler<M, ChannelRun, Args>, Args: 'static> Service
                 "`concurrency` is 0, so no message would be handled; set it to 1 or more".into()
             );
         }
-        self.declare_backlog(ctx);
+        if ctx.is_until_empty() {
+            self.receiver.0.count_in(ctx.host.backlog.clone());
+        }
         Ok(H::check(ctx.states())?)
     }
 
@@ -119,7 +109,6 @@ impl<M: Send + 'static, H: Handler<M, ChannelRun, Args>, Args: 'static> Service
         loop {
             let paused = ctx.is_paused();
             slots.resize(if paused { 0 } else { self.concurrency });
-            self.declare_backlog(ctx);
             tokio::select! {
                 () = ctx.stopping() => break,
                 () = line.changed.notified() => {}

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::{env, fmt};
 
-use config::{Config, Environment, File, FileFormat};
+use config::{Config, Environment, File, FileFormat, Source};
 use serde::de::DeserializeOwned;
 
 /// The sources of a program's configuration. For a program named `shop`, each of these overrides those before it:
@@ -59,13 +59,16 @@ impl Layers {
             layers = layers.add_source(toml(file).required(false));
         }
         // Two underscores after the prefix, because Kubernetes sets `SHOP_PORT` and the like for a service `shop`.
-        layers = layers.add_source(Environment::with_prefix(&prefix).separator("__"));
+        let variables = Environment::with_prefix(&prefix).separator("__");
+        variables.collect().map_err(describe)?.keys().try_for_each(|key| refuse_index(key))?;
+        layers = layers.add_source(variables);
         for (position, argument) in (1..).zip(&self.arguments) {
             let Some((key, value)) = argument.trim_start_matches("--").split_once('=') else {
                 return Err(ConfigError(format!(
                     "argument {position} is not of the form --key=value"
                 )));
             };
+            refuse_index(key)?;
             layers = layers.set_override(key.replace('-', "_"), value).map_err(describe)?;
         }
 
@@ -80,6 +83,14 @@ impl Layers {
             "there is no setting `{}`; check the spelling",
             unknown.join("`, `")
         )))
+    }
+}
+
+/// `config` would make a list as long as the index says, however large that is.
+fn refuse_index(key: &str) -> Result<(), ConfigError> {
+    match key.contains('[') {
+        true => Err(ConfigError(format!("{key:?} names an item of a list; give lists in a file"))),
+        false => Ok(()),
     }
 }
 

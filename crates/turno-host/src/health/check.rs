@@ -1,7 +1,12 @@
 use std::time::Duration;
 
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+use tracing::Instrument;
+
 use super::{Condition, Severity};
-use crate::service::{AnyRoutine, Routine};
+use crate::runner::Ending;
+use crate::service::{AnyRoutine, Routine, supervisor};
 use crate::{Failure, Service, ServiceContext};
 
 /// A health check of your own, added to a host as a service. It passes when its function returns `()` or `Ok` in time.
@@ -16,6 +21,8 @@ pub struct Check {
     period: Duration,
     timeout: Duration,
     failing: Option<Condition>,
+    /// A run that blocks outlives its timeout. No other begins until it has ended.
+    overdue: Option<JoinHandle<Ending<()>>>,
 }
 
 impl Check {
@@ -28,6 +35,7 @@ impl Check {
             period: Duration::from_secs(10),
             timeout: Duration::from_secs(5),
             failing: None,
+            overdue: None,
         }
     }
 
@@ -50,21 +58,31 @@ impl Check {
     }
 
     async fn perform(&mut self, ctx: &ServiceContext) {
-        let note = |reason| ctx.host.health.note(&self.name, self.severity, reason);
-        let control = crate::service::supervisor::start_control(ctx);
-        let mut run = std::pin::pin!(self.function.run(ctx, control, Some(self.timeout)));
-        // A blocking check outlives its timeout, and must count as failed meanwhile.
-        let ending = match tokio::time::timeout(self.timeout, &mut run).await {
-            Ok(ending) => ending,
+        if self.overdue.as_ref().is_some_and(|run| !run.is_finished()) {
+            return;
+        }
+        let mut run = self.spawn(ctx);
+        let ending = match timeout(self.timeout, &mut run).await {
+            Ok(ended) => ended.unwrap_or_else(|error| Ending::Failed(error.into())),
             Err(_) => {
-                self.failing = Some(note(format!("timed out after {:?}", self.timeout)));
-                drop(run.await);
-                return;
+                self.overdue = Some(run);
+                Ending::TimedOut(self.timeout)
             }
         };
         if !ctx.is_stopping() {
+            let note = |reason| ctx.host.health.note(&self.name, self.severity, reason);
             self.failing = ending.into_result().err().map(|failure| note(failure.to_string()));
         }
+    }
+
+    fn spawn(&self, ctx: &ServiceContext) -> JoinHandle<Ending<()>> {
+        let (function, limit, ctx) = (self.function.clone(), self.timeout, ctx.clone());
+        let unfinished = ctx.host.unfinished.enter(ctx.label());
+        let run = async move {
+            let _until_it_ends = unfinished;
+            function.run(&ctx, supervisor::start_control(&ctx), Some(limit)).await
+        };
+        tokio::spawn(run.in_current_span())
     }
 }
 
@@ -80,7 +98,7 @@ impl Service for Check {
     }
 
     async fn run(&mut self, ctx: &ServiceContext) -> Result<(), Failure> {
-        while tokio::time::timeout(self.period, ctx.stopping()).await.is_err() {
+        while timeout(self.period, ctx.stopping()).await.is_err() {
             self.perform(ctx).await;
         }
         Ok(())

@@ -14,6 +14,8 @@ use tokio::time::{sleep, timeout};
 use super::signals::StopSignals;
 use crate::health::Outlets;
 use crate::service::Shared;
+#[cfg(all(windows, feature = "windows-service"))]
+use crate::windows::Manager;
 use crate::{HostError, Lifetime, Signal};
 
 /// How long services have, once out of time, to record what they leave unfinished.
@@ -143,15 +145,23 @@ impl Post {
         let signals = orders.owns_process.then(StopSignals::listen).transpose();
         let signals = signals.map_err(HostError::setup("listen for signals"))?;
         let mut reporters = JoinSet::new();
-        if orders.owns_process {
-            #[cfg(unix)]
-            reporters.spawn(crate::systemd::report(host.health.clone(), orders.shutdown_timeout));
-            #[cfg(all(windows, feature = "windows-service"))]
-            if let Some(manager) = crate::windows::Manager::connect(&host.lifetime)? {
-                reporters.spawn(manager.report(Arc::clone(host), orders.shutdown_timeout));
+        #[cfg(all(windows, feature = "windows-service"))]
+        let manager =
+            orders.owns_process.then(|| Manager::connect(&host.lifetime)).transpose()?.flatten();
+        let opened = orders.outlets.open(&host.health, watched, &mut reporters);
+        #[cfg(all(windows, feature = "windows-service"))]
+        match (manager, &opened) {
+            (Some(manager), Ok(())) => {
+                drop(reporters.spawn(manager.report(Arc::clone(host), orders.shutdown_timeout)))
             }
+            (Some(manager), Err(_)) => manager.report_failed_setup(),
+            (None, _) => {}
         }
-        orders.outlets.open(&host.health, watched, &mut reporters)?;
+        opened?;
+        #[cfg(unix)]
+        if orders.owns_process {
+            reporters.spawn(crate::systemd::report(host.health.clone(), orders.shutdown_timeout));
+        }
         Ok(Self { runtime, signals, reporters })
     }
 }
@@ -185,6 +195,7 @@ async fn deadline(lifetime: &Lifetime, orders: &Orders, mut signals: Option<Stop
 
 fn stuck_error(host: &Shared) -> HostError {
     let mut names = host.unfinished.items();
+    names.dedup();
     if names.is_empty() {
         names.push("a task that blocks the runtime".into());
     }

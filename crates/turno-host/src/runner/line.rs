@@ -3,6 +3,8 @@ use std::collections::VecDeque;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use crate::ledger::{Entry, Ledger};
+
 /// The items that wait for [`Slots`](super::Slots), and the count of the slots that serve them.
 ///
 /// Producers add at the back and slots take from the front, each under a lock of their own. The two meet only when the
@@ -35,6 +37,13 @@ struct Back<T> {
     /// How many items the front had when the two last met. It can only have fewer now.
     ahead: usize,
     free_slots: usize,
+    backlog: Option<Backlog>,
+}
+
+/// The line's place in a ledger, which it holds while an item waits or runs.
+struct Backlog {
+    ledger: Ledger<()>,
+    entry: Option<Entry<()>>,
 }
 
 pub(crate) enum Refusal {
@@ -46,10 +55,21 @@ impl<T> Line<T> {
     pub(crate) fn new(capacity: usize, concurrency: usize) -> Self {
         let front =
             Front { waiting: VecDeque::new(), busy_slots: 0, concurrency, room_wanted: false };
-        let back =
-            Back { waiting: VecDeque::new(), closed: false, ahead: 0, free_slots: concurrency };
+        let back = Back {
+            waiting: VecDeque::new(),
+            closed: false,
+            ahead: 0,
+            free_slots: concurrency,
+            backlog: None,
+        };
         let (front, back) = (Apart(Mutex::new(front)), Apart(Mutex::new(back)));
         Self { front, back, capacity, changed: Notify::new(), room: Notify::new() }
+    }
+
+    /// Keeps an entry in `ledger` from before a push returns until the line is idle again.
+    pub(crate) fn count_in(&self, ledger: Ledger<()>) {
+        self.back.0.lock().backlog = Some(Backlog { ledger, entry: None });
+        self.whole(|_| ());
     }
 
     pub(crate) fn try_push(&self, item: T) -> Result<(), (Refusal, T)> {
@@ -60,6 +80,7 @@ impl<T> Line<T> {
             }
             if back.ahead + back.waiting.len() < self.capacity {
                 back.waiting.push_back(item);
+                back.declare_backlog(true);
                 let needs_slot = back.waiting.len() <= back.free_slots;
                 drop(back);
                 if needs_slot {
@@ -131,7 +152,7 @@ impl<T> Line<T> {
     }
 
     pub(crate) fn is_idle(&self) -> bool {
-        self.whole(|front| front.busy_slots == 0 && front.waiting.is_empty())
+        self.whole(|front| front.is_idle())
     }
 
     pub(crate) fn inspect<R>(&self, look: impl FnOnce(&VecDeque<T>) -> R) -> R {
@@ -152,11 +173,26 @@ impl<T> Line<T> {
         }
         let result = work(front);
         (back.ahead, back.free_slots) = (front.waiting.len(), front.free_slots());
+        back.declare_backlog(!front.is_idle());
         result
     }
 }
 
+impl<T> Back<T> {
+    fn declare_backlog(&mut self, has_work: bool) {
+        if let Some(Backlog { ledger, entry }) = &mut self.backlog
+            && entry.is_some() != has_work
+        {
+            *entry = has_work.then(|| ledger.enter(()));
+        }
+    }
+}
+
 impl<T> Front<T> {
+    fn is_idle(&self) -> bool {
+        self.busy_slots == 0 && self.waiting.is_empty()
+    }
+
     fn free_slots(&self) -> usize {
         self.concurrency.saturating_sub(self.busy_slots)
     }

@@ -3,6 +3,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use futures_util::future::{BoxFuture, FutureExt};
+use tokio::task::coop::unconstrained;
 
 use super::{Control, Ending, panic_message};
 use crate::{Failure, Remedy};
@@ -42,7 +43,8 @@ impl<T, F: Future<Output = Result<T, Failure>>> Future for Supervised<'_, F> {
                     (Poll::Ready(Ok(output)), _) => return Poll::Ready(Ending::Succeeded(output)),
                     (Poll::Ready(Err(failure)), _) => return Poll::Ready(failed(control, failure)),
                     (Poll::Pending, Alarm::Unset) => {
-                        let mut alarm = control.run_out_of_time().boxed();
+                        // A busy handler leaves the task no budget, and a timer without one never rings.
+                        let mut alarm = unconstrained(control.run_out_of_time()).boxed();
                         if alarm.poll_unpin(cx).is_pending() {
                             *this.alarm = Alarm::Set(alarm);
                             return Poll::Pending;

@@ -1,6 +1,8 @@
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::time::Duration;
 
-use sd_notify::NotifyState;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
@@ -10,9 +12,7 @@ use crate::health::{Health, Report};
 
 /// Tells systemd of each change until the host has ended, and feeds the watchdog while the host is live.
 pub(crate) async fn report(health: Health, shutdown_timeout: Duration) {
-    if std::env::var_os("NOTIFY_SOCKET").is_none() {
-        return;
-    }
+    let Some(socket) = std::env::var_os("NOTIFY_SOCKET") else { return };
     let watchdog = sd_notify::watchdog_enabled();
     let mut told: Option<Report> = None;
     loop {
@@ -34,7 +34,8 @@ pub(crate) async fn report(health: Health, shutdown_timeout: Duration) {
         // systemd drops a whole message that is longer than 4096 bytes.
         let status = report.to_string().replace('\n', "; ");
         lines.push(format!("STATUS={}", &status[..status.floor_char_boundary(1024)]));
-        let _ = spawn_blocking(move || send(&lines.join("\n"))).await;
+        let socket = socket.clone();
+        let _ = spawn_blocking(move || send(&socket, &lines.join("\n"))).await;
 
         if report.phase == Phase::Stopped {
             return;
@@ -45,8 +46,20 @@ pub(crate) async fn report(health: Health, shutdown_timeout: Duration) {
     }
 }
 
-fn send(message: &str) {
-    if let Err(error) = sd_notify::notify(&[NotifyState::Custom(message)]) {
+fn send(socket: &OsStr, message: &str) {
+    let sent = address(socket)
+        .and_then(|address| UnixDatagram::unbound()?.send_to_addr(message.as_bytes(), &address));
+    if let Err(error) = sent {
         tracing::warn!(%error, "cannot notify systemd");
     }
+}
+
+/// `sd_notify` knows only paths, and a leading `@` stands for the abstract namespace.
+fn address(socket: &OsStr) -> io::Result<SocketAddr> {
+    #[cfg(target_os = "linux")]
+    if let Some(name) = socket.as_encoded_bytes().strip_prefix(b"@") {
+        use std::os::linux::net::SocketAddrExt;
+        return SocketAddr::from_abstract_name(name);
+    }
+    SocketAddr::from_pathname(socket)
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::STOP_MARGIN;
@@ -10,6 +11,8 @@ pub struct Unit {
     command: Vec<String>,
     user: Option<String>,
     directory: Option<String>,
+    writable: Vec<String>,
+    environment_file: Option<String>,
     shutdown_timeout: Duration,
 }
 
@@ -31,6 +34,8 @@ impl Unit {
             command: command.into_iter().map(Into::into).collect(),
             user: None,
             directory: None,
+            writable: vec![],
+            environment_file: None,
             shutdown_timeout: Duration::from_secs(25),
         }
     }
@@ -44,6 +49,18 @@ impl Unit {
     /// Runs in this directory, and may write to it. Set a [`user`](Self::user) who has the right to.
     pub fn working_directory(mut self, path: impl Into<String>) -> Self {
         self.directory = Some(path.into());
+        self
+    }
+
+    /// May also write in this directory, which must exist when the service starts.
+    pub fn writable(mut self, path: impl Into<String>) -> Self {
+        self.writable.push(path.into());
+        self
+    }
+
+    /// Takes environment variables from this file, which must exist. Secrets belong there: anyone can read a unit.
+    pub fn environment_file(mut self, path: impl Into<String>) -> Self {
+        self.environment_file = Some(path.into());
         self
     }
 
@@ -67,14 +84,7 @@ impl Unit {
             Some(user) => format!("User={}", identifier("user", user)?),
             None => "DynamicUser=yes".into(),
         };
-        let directory = match &self.directory {
-            Some(directory) => format!(
-                "WorkingDirectory={}\nReadWritePaths={}",
-                path("working directory", directory)?.replace('%', "%%"),
-                quoted(directory)
-            ),
-            None => format!("WorkingDirectory=%S/{name}"),
-        };
+        let paths = self.paths(name)?.join("\n");
         let stop_seconds = self.shutdown_timeout.saturating_add(STOP_MARGIN).as_secs();
         let hardening = include_str!("hardening.conf");
         Ok(format!(
@@ -93,17 +103,37 @@ WatchdogSec=30
 TimeoutStopSec={stop_seconds}
 # Only the host gets SIGTERM, so the processes that its handlers started can finish.
 KillMode=mixed
+# One of them running out of memory does not stop the host.
+OOMPolicy=continue
 
 {user}
 StateDirectory={name}
 RuntimeDirectory={name}
-{directory}
+{paths}
 
 {hardening}
 [Install]
 WantedBy=multi-user.target
 "
         ))
+    }
+
+    fn paths(&self, name: &str) -> Result<Vec<String>, UnitError> {
+        let bare = |setting, value| Ok(path(setting, value)?.replace('%', "%%"));
+        let mut lines = vec![match &self.directory {
+            Some(directory) => {
+                format!("WorkingDirectory={}", bare("working directory", directory)?)
+            }
+            None => format!("WorkingDirectory=%S/{name}"),
+        }];
+        for directory in BTreeSet::from_iter(self.directory.iter().chain(&self.writable)) {
+            lines
+                .push(format!("ReadWritePaths={}", quoted(path("writable directory", directory)?)));
+        }
+        if let Some(file) = &self.environment_file {
+            lines.push(format!("EnvironmentFile={}", bare("environment file", file)?));
+        }
+        Ok(lines)
     }
 }
 
@@ -117,8 +147,10 @@ fn identifier<'a>(setting: &'static str, value: &'a str) -> Result<&'a str, Unit
 fn path<'a>(setting: &'static str, value: &'a str) -> Result<&'a str, UnitError> {
     let valid = value.starts_with('/')
         && !value.ends_with(' ')
+        && !value.split('/').any(|part| part == "..")
         && !value.contains(|c: char| c.is_control() || "\\\"'".contains(c));
-    let rule = "an absolute path without quotes, backslashes, control characters or a final space";
+    let rule =
+        "an absolute path without `..`, quotes, backslashes, control characters or a final space";
     valid.then_some(value).ok_or_else(|| UnitError { setting, value: value.into(), rule })
 }
 

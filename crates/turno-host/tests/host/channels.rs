@@ -2,8 +2,10 @@ use std::future::pending;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
-use turno_host::channel::SendError;
-use turno_host::{ChannelWorker, Context, Failure, Host, Scope, Scoped, State, channel};
+use turno_host::channel::{SendError, Sender};
+use turno_host::{
+    ChannelWorker, Context, Failure, Host, Scope, Scoped, State, channel, service_fn,
+};
 
 use crate::journal::Journal;
 
@@ -119,4 +121,44 @@ async fn each_message_has_its_own_idempotency_key() {
     host.service(ChannelWorker::new("test", receiver, handle)).run_until_empty().await.unwrap();
 
     assert_ne!(journal.events()[0], journal.events()[1]);
+}
+
+#[tokio::test]
+async fn a_handler_that_spends_its_whole_budget_in_every_poll_still_times_out() {
+    async fn busy((): ()) {
+        loop {
+            tokio::task::coop::consume_budget().await;
+        }
+    }
+    let (sender, receiver) = channel(1);
+    sender.try_send(()).unwrap();
+    let worker = ChannelWorker::new("test", receiver, busy).timeout(Duration::from_millis(200));
+    let host = Host::new("test").service(worker).start().await.unwrap();
+
+    // At the deadline, the message would be reported as cut off.
+    host.stop().await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn until_empty_waits_for_messages_whose_worker_has_not_woken_yet() {
+    async fn produce(State(first): State<Sender<u8>>) -> Result<(), Failure> {
+        Ok(first.try_send(1)?)
+    }
+    async fn pass_on(n: u8, State(second): State<Sender<u16>>) -> Result<(), Failure> {
+        sleep(Duration::from_millis(1)).await;
+        Ok(second.try_send(n.into())?)
+    }
+    let journal = Journal::default();
+    for _ in 0..50 {
+        let ((first, from_first), (second, from_second)) = (channel::<u8>(1), channel::<u16>(1));
+        let finish = async |n: u16, State(journal): State<Journal>| journal.add(n);
+        let host = Host::new("test").state(journal.clone()).state(first).state(second);
+        host.service(service_fn("produce", produce).finite())
+            .service(ChannelWorker::new("first", from_first, pass_on))
+            .service(ChannelWorker::new("second", from_second, finish))
+            .run_until_empty()
+            .await
+            .unwrap();
+    }
+    assert_eq!(journal.events().len(), 50);
 }

@@ -26,6 +26,8 @@ fn a_mistake_fails_at_start_up_and_is_named() {
         ("--host.shutdown_timeout=soon", "host.shutdown_timeout"),
         ("--host.log.filter=inof", "`log.filter` is \"inof\""),
         ("--host.heartbeat_file=/proc/none/beat", "`heartbeat_file` \"/proc/none/beat\""),
+        ("--host.log.format=xml", "use \"text\", \"json\""),
+        ("--greeting[99999999999]=x", "give lists in a file"),
         ("oops", "argument 1"),
     ] {
         let mut host = Program::spawn(example("operations").arg(argument));
@@ -44,7 +46,15 @@ fn a_syntax_error_gives_its_line_but_does_not_quote_it() {
 
 #[test]
 fn logs_can_be_json() {
-    let mut host = Program::spawn(example("operations").env("GREETER__HOST__LOG__FORMAT", "json"));
+    let mut host = Program::spawn(example("operations").env("GREETER__HOST__LOG__FORMAT", "JSON"));
     let line: serde_json::Value = serde_json::from_str(&host.line("started")).unwrap();
     assert_eq!((&line["message"], &line["host"]), (&"started".into(), &"greeter".into()));
+}
+
+#[test]
+fn a_stray_comma_in_the_log_filter_silences_nothing() {
+    Program::spawn(
+        example("operations").arg("--host.log.filter=info,").arg("--host.time_limit=5s"),
+    )
+    .line("INFO");
 }

@@ -107,6 +107,20 @@ fn systemd_hears_of_readiness_liveness_and_the_drain() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_notify_socket_can_be_in_the_abstract_namespace() {
+    use std::os::linux::net::SocketAddrExt;
+    let name = format!("turno-test-{:x}", fastrand::u64(..));
+    let address = std::os::unix::net::SocketAddr::from_abstract_name(&name).unwrap();
+    let socket = UnixDatagram::bind_addr(&address).unwrap();
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    let _host = Program::spawn(example("operations").env("NOTIFY_SOCKET", format!("@{name}")));
+    let mut message = [0; 4096];
+    let length = socket.recv(&mut message).unwrap();
+    assert!(String::from_utf8_lossy(&message[..length]).contains("STATUS="));
+}
+
+#[test]
 fn the_watchdog_is_not_fed_while_the_runtime_is_stuck() {
     let (_host, message) = notifying(fault("blocks the runtime").arg("--stall_timeout=100ms"));
     assert!(!message("not live: runtime").contains("WATCHDOG"));
@@ -117,7 +131,9 @@ fn the_watchdog_is_not_fed_while_the_runtime_is_stuck() {
 fn systemd_accepts_the_units() {
     let awkward = Unit::new("shop", ["/bin/echo", "100% \"$HOME\"\nUser=root", ";"])
         .user("daemon")
-        .working_directory("/srv/my 100% shop");
+        .working_directory("/srv/my 100% shop")
+        .writable("/var/my 100% data")
+        .environment_file("/etc/my 100% shop.env");
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("shop.service");
     for unit in [
@@ -141,4 +157,5 @@ fn text_in_a_unit_stays_text() {
     assert!(unit.contains(r#"ExecStart="/bin/shop" "100%% \"$$HOME\"\x0aUser=root""#), "{unit}");
     assert!(Unit::new("shop\nUser=root", ["/bin/shop"]).render().is_err());
     assert!(Unit::new("shop", ["shop"]).render().is_err());
+    assert!(Unit::new("shop", ["/bin/shop"]).working_directory("/srv/../shop").render().is_err());
 }
