@@ -4,7 +4,8 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    bench, cancel, cron, delete, enqueue, init, jobs, migrate, retry, schedules, show, stats, work,
+    bench, cancel, cron, delete, enqueue, health, init, jobs, migrate, retry, schedules, show,
+    stats, work,
 };
 use crate::session::{Globals, Session};
 
@@ -39,6 +40,9 @@ enum Command {
     Delete(delete::Delete),
     Schedules(schedules::Schedules),
     Cron(cron::Cron),
+    Health(health::Health),
+    #[cfg(unix)]
+    Service(crate::commands::service::Service),
     Migrate(migrate::Migrate),
     Bench(bench::Bench),
     #[command(hide = true, name = bench::drain::SUBCOMMAND)]
@@ -66,6 +70,9 @@ impl Cli {
                 in_session(&globals, async |it| schedules.run(it).await)
             }
             Command::Cron(cron) => cron.run(&globals.output()),
+            Command::Health(health) => health.run(&globals),
+            #[cfg(unix)]
+            Command::Service(service) => service.run(&globals),
             Command::Migrate(migrate) => in_session(&globals, async |it| migrate.run(it).await),
             Command::Bench(bench) => in_session(&globals, async |it| bench.run(it).await),
             Command::BenchWorker(worker) => worker.run(),

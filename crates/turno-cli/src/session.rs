@@ -29,6 +29,11 @@ impl Globals {
         self.config.as_deref().unwrap_or(Path::new("turno.toml"))
     }
 
+    #[cfg(unix)]
+    pub(crate) fn overrides_store(&self) -> bool {
+        self.store.is_some()
+    }
+
     pub(crate) fn output(&self) -> Output {
         Output::new(self.json)
     }

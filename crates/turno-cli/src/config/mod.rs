@@ -10,9 +10,10 @@ mod worker;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use toml::Spanned;
+use turno::config::Settings;
 use turno::logging::Logging;
 use turno::{Kind, NewJob, Queue, Schedule};
 
@@ -33,7 +34,7 @@ pub(crate) struct Config {
     pub(crate) folder: PathBuf,
     store: Option<String>,
     pub(crate) worker: WorkerSettings,
-    pub(crate) log: Logging,
+    log: Logging,
     pub(crate) jobs: BTreeMap<Kind, Spanned<JobSettings>>,
     pub(crate) schedules: BTreeMap<String, Spanned<ScheduleSettings>>,
 }
@@ -64,6 +65,24 @@ impl Config {
             std::path::absolute(source.path()).context("cannot find the working directory")?;
         folder.pop();
         Ok(Self { source, folder, store, worker, log, jobs, schedules })
+    }
+
+    /// For the commands that cannot do with the defaults.
+    pub(crate) fn require_file(&self) -> Result<()> {
+        let file = self.source.path();
+        ensure!(
+            file.exists(),
+            "there is no {}; write one with `turno init`, or name one with --config",
+            file.display()
+        );
+        Ok(())
+    }
+
+    /// The host's settings, from `[worker]` and `[log]`.
+    pub(crate) fn host(&self) -> Settings {
+        let mut settings = self.worker.host(&self.folder);
+        settings.log = self.log.clone();
+        settings
     }
 
     pub(crate) fn store(&self) -> StoreUrl {

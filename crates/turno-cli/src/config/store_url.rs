@@ -30,6 +30,15 @@ impl StoreUrl {
         as_file().unwrap_or_else(|| Self::Other(url.to_owned()))
     }
 
+    /// The folder of a SQLite file.
+    #[cfg(unix)]
+    pub(crate) fn folder(&self) -> Option<&Path> {
+        match self {
+            Self::File { path, .. } => path.parent(),
+            Self::Other(_) => None,
+        }
+    }
+
     /// The whole URL, for connecting and never for printing.
     pub(crate) fn reveal(&self) -> String {
         match self {

@@ -1,13 +1,14 @@
 //! Values that check themselves as they are read, so that the parser's error names their line.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::de::{Deserialize, Deserializer, Error, SeqAccess, Unexpected, Visitor};
 use turno::Retention;
 
-use crate::input::time;
+use crate::input::{address, time};
 
 /// A length of time, such as `"30s"`.
 #[derive(Clone, Copy)]
@@ -20,6 +21,10 @@ pub(super) struct Timeout(pub(super) Duration);
 /// A [`Length`], or `"forever"`.
 #[derive(Clone, Copy)]
 pub(super) struct Lifetime(pub(super) Duration);
+
+/// An address to listen on.
+#[derive(Clone, Copy)]
+pub(super) struct Address(pub(super) SocketAddr);
 
 /// A whole number from 1.
 #[derive(Clone, Copy)]
@@ -73,6 +78,26 @@ impl Visitor<'_> for DurationText {
 
     fn visit_str<E: Error>(self, text: &str) -> Result<Duration, E> {
         self.0(text).map_err(E::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Address {
+    fn deserialize<D: Deserializer<'de>>(value: D) -> Result<Self, D::Error> {
+        value.deserialize_str(AddressText).map(Self)
+    }
+}
+
+struct AddressText;
+
+impl Visitor<'_> for AddressText {
+    type Value = SocketAddr;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(r#"an IP address and a port in quotes, such as "127.0.0.1:9090""#)
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<SocketAddr, E> {
+        address(text).map_err(E::custom)
     }
 }
 

@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Deserialize;
+use turno::config::Settings;
 use turno::{Queue, Retention};
 
-use super::values::{Count, Length, Lifetime};
+use super::values::{Address, Count, Length, Lifetime};
 
 /// The `[worker]` table.
 #[derive(Default, Deserialize)]
@@ -13,7 +15,12 @@ use super::values::{Count, Length, Lifetime};
 pub(crate) struct WorkerSettings {
     concurrency: Option<Count>,
     pub(crate) queues: Option<Queues>,
+    lease: Option<Length>,
     shutdown_timeout: Option<Length>,
+    time_limit: Option<Length>,
+    heartbeat_file: Option<PathBuf>,
+    health_tcp: Option<Address>,
+    health_http: Option<Address>,
     retention: RetentionSettings,
 }
 
@@ -41,8 +48,20 @@ impl WorkerSettings {
         self.concurrency.map(|Count(concurrency)| concurrency as usize)
     }
 
-    pub(crate) fn shutdown_timeout(&self) -> Option<Duration> {
-        self.shutdown_timeout.map(|Length(timeout)| timeout)
+    pub(crate) fn lease(&self) -> Option<Duration> {
+        self.lease.map(|Length(lease)| lease)
+    }
+
+    /// What the table sets of the host's own settings. They are read here so that they take days, and explain
+    /// mistakes, as the rest of the file does.
+    pub(super) fn host(&self, folder: &Path) -> Settings {
+        let mut settings = Settings::default();
+        settings.shutdown_timeout = self.shutdown_timeout.map(|Length(timeout)| timeout);
+        settings.time_limit = self.time_limit.map(|Length(limit)| limit);
+        settings.heartbeat_file = self.heartbeat_file.as_ref().map(|file| folder.join(file));
+        settings.health_tcp = self.health_tcp.map(|Address(address)| address);
+        settings.health_http = self.health_http.map(|Address(address)| address);
+        settings
     }
 
     pub(crate) fn retention(&self) -> Retention {

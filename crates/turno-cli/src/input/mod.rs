@@ -1,5 +1,6 @@
 //! Reads what people type and save.
 
+mod address;
 pub(crate) mod json_lines;
 pub(crate) mod schedule;
 pub(crate) mod time;
@@ -7,6 +8,8 @@ pub(crate) mod time;
 use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+
+pub(crate) use address::address;
 
 /// The bytes of a text file as UTF-8, if they are that already or have a byte-order mark. Others pass unchanged.
 pub(crate) fn decoded(file: impl Read) -> impl Read {

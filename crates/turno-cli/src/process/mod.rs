@@ -41,6 +41,10 @@ impl Invocation {
             .args(&self.arguments)
             .current_dir(&self.folder)
             .envs(self.variables.iter().cloned());
+        // A command that finds these would take itself for systemd's service.
+        for variable in ["NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"] {
+            command.env_remove(variable);
+        }
         command
     }
 }

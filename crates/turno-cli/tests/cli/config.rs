@@ -18,9 +18,12 @@ fn every_setting_that_init_comments_out_is_valid() {
     let project = Project::empty();
     project.run(&["init"]).succeeded();
     let mut lines = project.lines("turno.toml");
-    let settings = lines.iter_mut().filter(|line| line.starts_with("# ") && line.contains(" = "));
-    assert_eq!(settings.map(|line| line.remove(0)).count(), 13);
-    project.write("turno.toml", lines.join("\n"));
+    let settings = lines
+        .iter_mut()
+        .filter(|line| line.starts_with("# [") || line.starts_with("# ") && line.contains(" = "));
+    assert_eq!(settings.map(|line| line.remove(0)).count(), 23);
+    // Any free port will do.
+    project.write("turno.toml", lines.join("\n").replace(":9090", ":0").replace(":9091", ":0"));
     project.drain();
 }
 

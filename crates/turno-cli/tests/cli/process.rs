@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process};
 
 /// Only a test that is going to fail waits this long.
-const PATIENCE: Duration = Duration::from_secs(240);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(240);
 
 /// A `turno` process that leads its own group, as it would under a shell. Dropping it kills it.
 pub(crate) struct Background {
@@ -42,8 +42,13 @@ impl Background {
     }
 
     #[track_caller]
-    pub(crate) fn await_log(&self, text: &str) {
-        while !self.log.recv_timeout(PATIENCE).unwrap().contains(text) {}
+    pub(crate) fn await_log(&self, text: &str) -> String {
+        loop {
+            let line = self.log.recv_timeout(PATIENCE).unwrap();
+            if line.contains(text) {
+                return line;
+            }
+        }
     }
 
     #[track_caller]

@@ -18,12 +18,8 @@ pub(super) struct Handlers<'a> {
 impl<'a> Handlers<'a> {
     /// Fails now, so that no job spends its attempts on a mistake in the file.
     pub(super) fn find(config: &'a Config, store: &StoreUrl) -> Result<Self> {
+        config.require_file()?;
         let file = config.source.path();
-        ensure!(
-            file.exists(),
-            "there is no {}; write one with `turno init`, or name one with --config",
-            file.display()
-        );
         ensure!(
             !config.jobs.is_empty() || !config.schedules.is_empty(),
             "{} has no jobs; add a [jobs.KIND] table with a `command`",

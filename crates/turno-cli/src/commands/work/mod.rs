@@ -1,19 +1,24 @@
 mod backlog;
 mod handlers;
+mod hosting;
 
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::str::FromStr;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use turno::{Host, Queue, Worker};
 
 use crate::config::{Config, Queues};
+use crate::input::time;
 use crate::session::Session;
 use handlers::Handlers;
+use hosting::Hosting;
 
 const EXAMPLES: &str = "Examples:
   turno work
   turno work --concurrency 4 --until-empty
+  turno work --health-http 127.0.0.1:9090 --log-format json
   turno work --queue urgent --queue default     default only while urgent is empty
   turno work --queue mail=3 --queue reports=1   three of mail for each of reports
 
@@ -34,6 +39,13 @@ pub(crate) struct Work {
     /// Exit once none of this worker's jobs is ready, running or due within 10 s, and say what remains
     #[arg(long)]
     until_empty: bool,
+
+    /// How long this worker may be silent before others take its jobs [default: that of [worker], or 12s]
+    #[arg(long, value_name = "DURATION", value_parser = time::duration)]
+    lease: Option<Duration>,
+
+    #[command(flatten)]
+    hosting: Hosting,
 }
 
 #[derive(Clone)]
@@ -45,23 +57,23 @@ struct QueueChoice {
 impl Work {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let config = &session.config;
-        config.log.install().with_context(|| config.source.path().display().to_string())?;
+        let mut settings = self.hosting.over(config.host());
+        // One file can then serve both a lasting worker and a run from cron.
+        settings.time_limit = settings.time_limit.filter(|_| self.until_empty);
+        settings.log.install().with_context(|| match settings.log == config.host().log {
+            true => config.source.path().display().to_string(),
+            false => "with --log-format or --log-filter".into(),
+        })?;
         let handlers = Handlers::find(config, &session.store)?;
         let client = session.connect().await?;
         let worker = handlers.add_to(self.configure(Worker::new(&client), config))?;
 
-        let mut host = Host::new("turno").service(worker);
-        if let Some(timeout) = config.worker.shutdown_timeout() {
-            host = host.shutdown_timeout(timeout);
+        let host = Host::new("turno").settings(&settings).service(worker);
+        if self.until_empty {
+            backlog::work_off(host, settings.time_limit, &client, &session.output).await
+        } else {
+            Ok(host.run().await?)
         }
-        if !self.until_empty {
-            return Ok(host.run().await?);
-        }
-        tokio::select! {
-            ended = host.run_until_empty() => ended?,
-            never = backlog::show_progress(&client) => match never {},
-        }
-        session.output.print(&client.stats().await?, backlog::describe_remains)
     }
 
     fn configure(&self, mut worker: Worker, config: &Config) -> Worker {
@@ -69,6 +81,9 @@ impl Work {
             self.concurrency.map(NonZeroUsize::get).or(config.worker.concurrency())
         {
             worker = worker.concurrency(concurrency);
+        }
+        if let Some(lease) = self.lease.or(config.worker.lease()) {
+            worker = worker.lease(lease);
         }
         worker = match self.chosen_queues().or_else(|| config.worker.queues.clone()) {
             None => worker,
