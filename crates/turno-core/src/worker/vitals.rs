@@ -59,22 +59,25 @@ fn name_some<'a>(jobs: impl Iterator<Item = &'a CurrentJob> + Clone) -> Option<S
     Some(format!("job {} of kind `{}`{more}", first.id(), first.kind()))
 }
 
-/// Each server reports on the whole of every queue that it serves, so take the maximum over servers, not the sum.
 pub(super) async fn watch_store_forever(
     host: &ServiceContext,
     store: &dyn Store,
     info: ServerInfo,
     period: Duration,
 ) {
-    let mut gauges = HashMap::new();
-    let _ = host;
+    let (mut gauges, mut warnings) = (HashMap::new(), vec![]);
     loop {
         // The dispatcher reports a store that fails.
         drop(measure_queues(store, &info, &mut gauges).await);
+        if let Ok(current) = store.warnings().await {
+            let current: Vec<_> = current.into_iter().map(|reason| host.warning(reason)).collect();
+            warnings.splice(.., current);
+        }
         sleep(period).await;
     }
 }
 
+/// Each server reports on the whole of every queue that it serves, so take the maximum over servers, not the sum.
 async fn measure_queues(
     store: &dyn Store,
     info: &ServerInfo,

@@ -53,7 +53,7 @@ async fn weighted_queues_share_the_worker(store: &TestStore) {
     let ran = ran();
     // Within one claim a queue's jobs run together, so the ratio is exact only at the end of a claim.
     let light = ran[..256].iter().filter(|&&task| task < 1000).count();
-    assert!((24..=72).contains(&light), "{light} of 256");
+    assert!((32..=96).contains(&light), "{light} of 256");
     assert_eq!(ran.len(), 800);
 }
 

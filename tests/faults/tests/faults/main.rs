@@ -7,6 +7,7 @@ mod crashes;
 mod fleet;
 mod leases;
 mod long_jobs;
+mod old_snapshot;
 mod outages;
 mod schedules;
 mod stopping;
