@@ -54,7 +54,8 @@ impl SqliteStore {
             writer.clone()
         };
 
-        let path = location.path.map(std::fs::canonicalize).transpose().map_err(unresolved)?;
+        // Unlike that of `std`, this leaves a Windows path as people write it.
+        let path = location.path.map(dunce::canonicalize).transpose().map_err(unresolved)?;
         let servers = Servers::new(writer.clone(), reader.clone(), path.as_deref());
         Ok(Self { path, writer, reader, servers, wakeups, statements: intake::statements() })
     }

@@ -13,7 +13,7 @@ async fn a_new_file_is_created_in_wal_mode_and_described_by_its_full_path() {
     let database = Database::new();
     let store = database.open().await;
     assert_eq!(database.query::<String>("PRAGMA journal_mode"), "wal");
-    assert_eq!(store.describe(), url(&database.path().canonicalize().unwrap()));
+    assert_eq!(store.describe(), url(&dunce::canonicalize(database.path()).unwrap()));
 }
 
 #[tokio::test]
