@@ -12,6 +12,9 @@ const PAGE: usize = 200;
 /// How many columns of a payload or an error the table shows.
 const EXCERPT_WIDTH: usize = 40;
 
+/// What a narrow terminal goes without, first to last.
+const SPARE_COLUMNS: [&str; 5] = ["attempts", "queue", "time", "payload", "error"];
+
 const EXAMPLES: &str = "Examples:
   turno jobs --state dead --since 2h
   turno jobs --kind resize --search cat.png --json";
@@ -77,6 +80,7 @@ impl Jobs {
         };
 
         if !output.is_json() {
+            table.fit_terminal(&["payload", "error"], &SPARE_COLUMNS);
             output.text([if listed == 0 { "No jobs.".into() } else { table.to_string() }])?;
         }
         if may_be_more {

@@ -25,6 +25,8 @@ fn describe(stats: &turno::Stats) -> String {
     if stats.queues.len() != 1 {
         table.push(row("(all)", &stats.counts));
     }
+    let empty = JobState::ALL.into_iter().filter(|&state| stats.counts.of(state) == 0);
+    table.fit_terminal(&[], &empty.map(JobState::as_str).collect::<Vec<_>>());
     let unserved = stats.unserved.iter().map(|Unserved { queue, kind, ready, .. }| {
         format!(
             "\nUnserved: no running worker takes `{kind}` from queue `{queue}` ({ready} ready)."

@@ -1,5 +1,6 @@
 //! Progress bars. They are drawn only if standard error is a terminal, and vanish when dropped.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -12,9 +13,18 @@ pub(crate) fn reading(bytes: Option<u64>) -> ProgressBar {
     }
 }
 
-/// For jobs that end one by one.
+/// For jobs that end one by one. It is shorter than any log line, so one that starts on it hides it.
 pub(crate) fn working() -> ProgressBar {
-    start(Some(0), "{wide_bar} {human_pos}/{human_len} jobs, about {eta} left")
+    start(Some(0), "{bar:16} {human_pos}/{human_len} jobs, about {eta} left")
+}
+
+/// Redraws a [`working`] bar, and leaves the cursor at its start, where the next log line will replace it.
+pub(crate) fn advance(bar: &ProgressBar, done: u64, total: u64) {
+    bar.update(|state| {
+        state.set_len(total);
+        state.set_pos(done);
+    });
+    drop(io::stderr().write_all(b"\r"));
 }
 
 /// For one step that cannot be measured.

@@ -51,8 +51,7 @@ async fn show_progress(client: &Client) -> Infallible {
         if let Ok(Stats { counts, .. }) = client.stats().await {
             let left = counts.of(JobState::Ready) + counts.of(JobState::Running);
             most = left.max(most);
-            bar.set_length(most);
-            bar.set_position(most - left);
+            progress::advance(&bar, most - left, most);
         }
     }
     std::future::pending().await
