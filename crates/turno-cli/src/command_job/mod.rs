@@ -1,5 +1,6 @@
 //! The handler of a job that is a command: the payload goes to its standard input, and its exit status decides.
 
+mod pipe;
 mod stderr;
 mod stdout;
 
@@ -41,8 +42,12 @@ impl CommandJob {
         // A retry must not overlap this run, so the slot is kept until the processes are gone.
         let _hold = context.hold();
         let cannot_run = |error| format!("cannot run `{}`: {error}", self.name);
-        let (mut group, pipes) =
-            launcher.launch(&self.invocation_for(job)).await.map_err(cannot_run)?;
+        let invocation = self.invocation_for(job);
+        let (mut group, pipes) = tokio::select! {
+            biased;
+            launched = launcher.launch(&invocation) => launched.map_err(cannot_run)?,
+            () = context.out_of_time() => return Err("the command could not start in time".into()),
+        };
 
         let exit = async {
             tokio::select! {

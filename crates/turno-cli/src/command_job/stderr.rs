@@ -1,5 +1,7 @@
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+use tokio::io::AsyncRead;
 use turno::Context;
+
+use super::pipe;
 
 /// A longer line is logged in pieces, so that an endless one takes no memory.
 const MAX_LINE_BYTES: usize = 64 * 1024;
@@ -21,13 +23,18 @@ impl<'a> Stderr<'a> {
 
     /// Logs each line as it comes, to the end.
     pub(super) async fn read(&mut self, pipe: impl AsyncRead + Unpin) {
-        let mut pipe = BufReader::new(pipe);
-        while let Ok(1..) =
-            (&mut pipe).take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut self.line).await
-        {
+        pipe::read(pipe, |chunk| {
+            chunk.split_inclusive(|&byte| byte == b'\n').for_each(|piece| self.append(piece));
+        })
+        .await;
+    }
+
+    fn append(&mut self, piece: &[u8]) {
+        self.line.extend(piece);
+        if piece.ends_with(b"\n") || self.line.len() >= MAX_LINE_BYTES {
             // A character that was cut in two waits for its other part.
-            let cut = self.line.utf8_chunks().last().filter(|_| self.line.len() >= MAX_LINE_BYTES);
-            self.log(self.line.len() - cut.map_or(0, |last| last.invalid().len()));
+            let cut = self.line.utf8_chunks().last().map_or(0, |last| last.invalid().len());
+            self.log(self.line.len() - cut);
         }
     }
 

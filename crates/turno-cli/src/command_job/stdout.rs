@@ -1,8 +1,10 @@
-use tokio::io::{AsyncRead, AsyncReadExt, copy, sink};
+use tokio::io::AsyncRead;
 use turno::Json;
 
+use super::pipe;
+
 /// The largest output, and CR LF.
-const MAX_BYTES: u64 = Json::MAX_BYTES as u64 + 2;
+const MAX_BYTES: usize = Json::MAX_BYTES + 2;
 
 /// A command's standard output, on its way to being the job's output.
 #[derive(Default)]
@@ -13,10 +15,13 @@ pub(super) struct Stdout {
 
 impl Stdout {
     /// Reads to the end. The excess is only counted: stopping the command for it would leave its work half done.
-    pub(super) async fn read(&mut self, mut pipe: impl AsyncRead + Unpin) {
-        // Reading a pipe fails only at its end.
-        drop((&mut pipe).take(MAX_BYTES).read_to_end(&mut self.bytes).await);
-        self.excess = copy(&mut pipe, &mut sink()).await.unwrap_or(0);
+    pub(super) async fn read(&mut self, pipe: impl AsyncRead + Unpin) {
+        pipe::read(pipe, |chunk| {
+            let (kept, excess) = chunk.split_at(chunk.len().min(MAX_BYTES - self.bytes.len()));
+            self.bytes.extend(kept);
+            self.excess += excess.len() as u64;
+        })
+        .await;
     }
 
     /// JSON stays as it is. Other text becomes a string, without its final line breaks.

@@ -74,7 +74,9 @@ impl Enqueue {
                 (jobs.len() > 1).then(|| progress::waiting(format!("storing {} jobs", jobs.len())));
             client.enqueue_all(jobs).await?
         };
-        session.output.print_each(&enqueued, |job| job.id.to_string())?;
+        // Or the caller would take status 1 to mean that it must enqueue them again.
+        (session.output.print_each(&enqueued, |job| job.id.to_string()))
+            .context("everything was enqueued, but the ids were not printed")?;
         remark_on(&enqueued)
             .into_iter()
             .chain(session.config.spelling_doubt(&self.kind))

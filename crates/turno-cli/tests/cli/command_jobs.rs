@@ -1,8 +1,11 @@
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
 use rustix::process::Signal;
 use serde_json::json;
 
 use crate::process::{await_deaths, eventually, signal};
-use crate::project::{Project, outcomes};
+use crate::project::{Project, Run, outcomes};
 
 fn largest_payload() -> String {
     format!("\"{}\"", "x".repeat((1 << 20) - 2))
@@ -130,6 +133,36 @@ fn a_timeout_ends_the_whole_group() {
     let (id, _worker) = (project.enqueue(&["job"]), project.start_worker());
     assert_eq!(outcomes(&project.await_state(&id, "dead")), json!(["timed_out"]));
     await_deaths(&project.await_pids("pids"));
+}
+
+#[test]
+fn a_command_that_never_stops_printing_still_times_out() {
+    for script in ["yes >&2", "yes"] {
+        let project = Project::with_script(script, "timeout = '500ms'\nattempts = 1");
+        let (id, _worker) = (project.enqueue(&["job"]), project.start_worker());
+        assert_eq!(outcomes(&project.await_state(&id, "dead")), json!(["timed_out"]));
+    }
+}
+
+#[test]
+fn a_fault_in_the_first_line_of_a_script_is_named() {
+    let project = Project::with_config("[jobs.job]\ncommand = ['./script']\nattempts = 1");
+    project.write("script", "#!/bin/sh\r\necho hello\r\n");
+    std::fs::set_permissions(project.path("script"), PermissionsExt::from_mode(0o755)).unwrap();
+    let job = project.work_one("{}");
+    assert!(job["error"].as_str().unwrap().contains("not CR LF"), "{job}");
+}
+
+#[test]
+fn commands_wait_their_turn_when_open_files_are_scarce() {
+    let project = Project::with_script("sleep 0.5", "attempts = 1");
+    project.pipe("{}\n".repeat(60), &["enqueue", "job", "--file", "-"]).succeeded();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"ulimit -n 192; exec "$0" work --until-empty --concurrency 60"#]);
+    shell.arg(env!("CARGO_BIN_EXE_turno")).current_dir(project.path("")).env_remove("TURNO_STORE");
+    let run = Run::from(shell.output().unwrap());
+    assert!(run.stderr.contains("ulimit -n"), "{}", run.stderr);
+    assert_eq!(project.count("succeeded"), 60);
 }
 
 #[test]

@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, setsid, wait};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
@@ -80,7 +82,9 @@ async fn guard(
         invocation.to_command().process_group(0).stdin(stdin).stdout(stdout).stderr(stderr).spawn();
     let group = match spawned {
         Ok(child) => Group(Pid::from_child(&child)),
-        Err(error) => return line.send(&Report::NotStarted { cause: error.to_string() }).await,
+        Err(error) => {
+            return line.send(&Report::NotStarted { cause: explain(&error, &invocation) }).await;
+        }
     };
     let (watcher, mut exit) = oneshot::channel();
     watchers.borrow_mut().insert(group.0, watcher);
@@ -97,6 +101,20 @@ async fn guard(
     };
     drop(group);
     line.send(&Report::Exited { wait_status }).await
+}
+
+/// The system's own words mislead when the fault is in a script's first line.
+fn explain(error: &io::Error, invocation: &Invocation) -> String {
+    let exists = |path| Path::new(path).exists();
+    match Errno::from_io_error(error) {
+        Some(Errno::NOENT) if exists(&invocation.program) && exists(&invocation.folder) => {
+            "its interpreter is missing; check the path on its `#!` line, and that the line ends in LF, not CR LF".into()
+        }
+        Some(Errno::NOEXEC) => {
+            "it is not a program for this machine; if it is a script, start it with a line such as `#!/bin/sh`".into()
+        }
+        _ => error.to_string(),
+    }
 }
 
 /// A process group, by its leader. Dropping it kills it.

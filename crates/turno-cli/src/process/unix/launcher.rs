@@ -8,22 +8,21 @@ use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process_group, setrlimit};
+use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::net::{UnixStream, unix::pipe};
 use tokio::process::Command;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedSemaphorePermit};
 use tokio::time::timeout;
 
 use super::guardian;
 use super::handover::Handover;
 use super::line::{Line, Order, Report, asynchronous};
+use super::room::Room;
 use crate::process::{Invocation, Pipes};
-
-/// A running program costs four open files, so the usual limit of 1,024 would be met by a concurrency of 250.
-const OPEN_FILES: u64 = 10_240;
 
 /// Starts programs, through the guardian.
 pub(crate) struct Launcher {
+    room: Room,
     guardian: Mutex<UnixStream>,
 }
 
@@ -31,26 +30,36 @@ pub(crate) struct Launcher {
 pub(crate) struct Group {
     line: Line,
     leader: Option<Pid>,
+    _place: OwnedSemaphorePermit,
 }
 
 impl Launcher {
     pub(crate) fn new() -> io::Result<Self> {
-        allow_more_open_files();
-        Ok(Self { guardian: Mutex::new(start_guardian()?) })
+        // The guardian inherits the limit that this raises.
+        let room = Room::make();
+        Ok(Self { room, guardian: Mutex::new(start_guardian()?) })
     }
 
+    /// Waits while the limit on open files leaves no room for another program. Cancel safe.
     pub(crate) async fn launch(&self, invocation: &Invocation) -> io::Result<(Group, Pipes)> {
+        let place = self.room.enter().await?;
+        // Taken first, so that only one launch at a time holds both ends of its files.
+        let mut guardian = self.guardian.lock().await;
         let (line, their_line) = SocketPair::pair()?;
         let (their_stdin, stdin) = io::pipe()?;
         let (stdout, their_stdout) = io::pipe()?;
         let (stderr, their_stderr) = io::pipe()?;
-        self.hand_over(Handover {
-            line: their_line.into(),
-            stdin: their_stdin.into(),
-            stdout: their_stdout.into(),
-            stderr: their_stderr.into(),
-        })
+        Self::hand_over(
+            &mut guardian,
+            Handover {
+                line: their_line.into(),
+                stdin: their_stdin.into(),
+                stdout: their_stdout.into(),
+                stderr: their_stderr.into(),
+            },
+        )
         .await?;
+        drop(guardian);
 
         let pipes = Pipes {
             stdin: Box::new(pipe::Sender::from_owned_fd(stdin.into())?),
@@ -59,17 +68,16 @@ impl Launcher {
         };
         let mut line = Line::new(line.into())?;
         line.send(invocation).await?;
-        Ok((Group { line, leader: None }, pipes))
+        Ok((Group { line, leader: None, _place: place }, pipes))
     }
 
-    async fn hand_over(&self, files: Handover) -> io::Result<()> {
+    async fn hand_over(guardian: &mut UnixStream, files: Handover) -> io::Result<()> {
         use io::ErrorKind::{BrokenPipe, ConnectionReset};
-        let mut guardian = self.guardian.lock().await;
-        match files.send(&guardian).await {
+        match files.send(guardian).await {
             Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset) => {
                 tracing::warn!("the guardian of commands has died; starting another");
                 *guardian = start_guardian()?;
-                files.send(&guardian).await
+                files.send(guardian).await
             }
             sent => sent,
         }
@@ -118,14 +126,4 @@ fn start_guardian() -> io::Result<UnixStream> {
 /// On Linux this is the running version even after a deploy has replaced the file.
 fn this_program() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
-}
-
-fn allow_more_open_files() {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let wanted = maximum.map_or(OPEN_FILES, |maximum| maximum.min(OPEN_FILES));
-    if current.is_some_and(|current| current < wanted)
-        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum })
-    {
-        tracing::warn!(%error, "cannot raise the limit on open files");
-    }
 }

@@ -9,5 +9,6 @@ pub(crate) mod guardian;
 mod handover;
 mod launcher;
 mod line;
+mod room;
 
 pub(crate) use launcher::Launcher;
