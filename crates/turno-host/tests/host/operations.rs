@@ -15,7 +15,14 @@ fn serving() -> Program {
 
 #[test]
 fn the_examples_run_to_their_end() {
-    for (name, last_line) in [("life_cycle", "cache saved\n"), ("channel", "order 5 archived\n")] {
+    for (name, last_line) in [
+        ("life_cycle", "cache saved\n"),
+        ("channel", "order 5 archived\n"),
+        (
+            "embedded",
+            "after 2 runs\nthe program goes on: `licence` failed: the licence has expired\n",
+        ),
+    ] {
         let output = example(name).output().unwrap();
         assert!(
             output.status.success() && output.stdout.ends_with(last_line.as_bytes()),
