@@ -62,7 +62,7 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
 ---
-# Runs jobs and schedules. More replicas share the work, and never repeat it.
+# Runs jobs and schedules. More replicas share the work without multiplying it.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

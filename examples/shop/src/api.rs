@@ -88,6 +88,9 @@ async fn notices(
     State(shop): State<Shop>,
     Path(seller): Path<String>,
 ) -> Result<Json<Vec<String>>, Response> {
+    if !checkout::is_name(&seller) {
+        return Err((StatusCode::NOT_FOUND, "there is no such seller").into_response());
+    }
     let latest = "SELECT message FROM notices WHERE seller = $1 ORDER BY posted_at DESC LIMIT 100";
     sqlx::query_scalar(latest).bind(seller).fetch_all(&shop.db.pool).await.map(Json).map_err(outage)
 }

@@ -73,6 +73,7 @@ fn check(order: &Order) -> Result<(), CheckoutError> {
     }
 }
 
-fn is_name(text: &str) -> bool {
+/// Whether `text` could be the name of an order, a product or a seller.
+pub(crate) fn is_name(text: &str) -> bool {
     (1..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }

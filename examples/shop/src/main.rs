@@ -15,6 +15,7 @@ mod shop;
 use std::process::ExitCode;
 
 use turno::config::Layers;
+use turno::health::Check;
 use turno::{Failure, Host};
 
 use crate::api::Api;
@@ -67,7 +68,10 @@ async fn serve(mode: Mode, settings: &Settings) -> Result<(), Failure> {
     settings.host.log.install()?;
     let shop = Shop::open(settings).await?;
 
-    let mut host = Host::new("shop").settings(&settings.host).state(shop.clone());
+    let mut host = Host::new("shop")
+        .settings(&settings.host)
+        .state(shop.clone())
+        .service(Check::new("database", Shop::check));
     if mode != Mode::Worker {
         host = host.service(Api::new(&shop, settings.listen));
     }

@@ -1,7 +1,7 @@
 //! What the API and the jobs share.
 
 use anyhow::Context;
-use turno::Client;
+use turno::{Client, State};
 
 use crate::database::Database;
 use crate::mailer::Mailer;
@@ -24,5 +24,10 @@ impl Shop {
             jobs: turno::connect(url).await?,
             db: Database::open(url).await.context("cannot open the shop's database")?,
         })
+    }
+
+    /// While this fails, the process is not ready.
+    pub(crate) async fn check(State(shop): State<Self>) -> sqlx::Result<()> {
+        sqlx::query("SELECT 1 FROM products LIMIT 1").execute(&shop.db.pool).await.map(drop)
     }
 }

@@ -1,15 +1,19 @@
-//! The API's refusals, and its graceful stop.
+//! The API's refusals, its health and its graceful stop.
 
 use reqwest::StatusCode;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufStream};
 use tokio::net::TcpStream;
-use turno_testbed::{TestStore, on_every_store, soon};
+use turno_testbed::{TestStore, eventually, on_every_store, soon};
 
 use crate::process::{Process, order};
 use crate::site::Site;
 
-on_every_store!(a_bad_order_is_refused_by_name, a_stop_finishes_the_request_under_way);
+on_every_store!(
+    a_bad_order_is_refused_by_name,
+    a_stop_finishes_the_request_under_way,
+    a_broken_database_fails_readiness_only
+);
 
 async fn a_bad_order_is_refused_by_name(store: &TestStore) {
     let site = Site::on(store).await;
@@ -65,4 +69,13 @@ async fn a_stop_finishes_the_request_under_way(store: &TestStore) {
     assert!(exchange(&body).await.starts_with("HTTP/1.1 201"));
     api.ends_well().await;
     assert_eq!(site.jobs_of("send_confirmation").await.len(), 1);
+}
+
+async fn a_broken_database_fails_readiness_only(store: &TestStore) {
+    let site = Site::on(store).await;
+    let api = Process::start(&mut site.command("api")).await;
+    site.execute("ALTER TABLE products RENAME TO gone").await;
+
+    eventually(async || api.probe("/readyz").await == StatusCode::SERVICE_UNAVAILABLE).await;
+    assert_eq!(api.probe("/healthz").await, StatusCode::OK);
 }

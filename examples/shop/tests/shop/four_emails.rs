@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use reqwest::StatusCode;
+use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::timeout;
 use turno::{JobState, Outcome};
 use turno_testbed::TestStore;
@@ -82,11 +83,20 @@ struct Fleet {
     site: Site,
     mailpit: Mailpit,
     lease: &'static str,
+    _turn: MutexGuard<'static, ()>,
 }
 
 impl Fleet {
     async fn on(store: &TestStore, lease: &'static str) -> Self {
-        Self { site: Site::on(store).await, mailpit: Mailpit::start(store.folder()).await, lease }
+        // One fleet is enough to keep a small machine busy.
+        static TURN: Mutex<()> = Mutex::const_new(());
+        let _turn = TURN.lock().await;
+        Self {
+            site: Site::on(store).await,
+            mailpit: Mailpit::start(store.folder()).await,
+            lease,
+            _turn,
+        }
     }
 
     /// Runs one replica for each list of kills until all the work is done, and returns the killed processes' ids.
