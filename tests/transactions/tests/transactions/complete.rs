@@ -117,7 +117,11 @@ async fn a_cancel_loses_to_a_completion_that_is_under_way(app: &App, mut db: imp
     work(app, &mut tx, &run.completion).await.unwrap();
     let (cancellation, ()) = tokio::join!(soon(app.jobs.cancel(id)), tx.commit());
 
-    assert_eq!(cancellation.unwrap(), Cancellation::Requested);
+    // The cancel is recorded to no effect, or refused if it saw the commit.
+    let has_lost =
+        matches!(cancellation, Ok(Cancellation::Requested) | Err(Error::WrongState { .. }));
+    assert!(has_lost, "{cancellation:?}");
+    run.end(Err("told to stop".into()));
     assert_done_once(app, id, 1).await;
 }
 

@@ -1,6 +1,5 @@
 use diesel_async::{
-    AnsiTransactionManager, AsyncConnection, AsyncPgConnection, SimpleAsyncConnection,
-    TransactionManager,
+    AnsiTransactionManager, AsyncPgConnection, SimpleAsyncConnection, TransactionManager,
 };
 use turno::{Completion, Enqueue, Error, JobId};
 
@@ -8,7 +7,12 @@ use super::{Driver, Open};
 
 impl Driver for AsyncPgConnection {
     async fn connect(url: &str) -> Self {
-        Self::establish(url).await.unwrap()
+        // Diesel sets a connection up with named statements, which PgBouncer loses unless they are in a transaction.
+        let client = tokio_postgres::Client::connect(url).await;
+        client.batch_execute("BEGIN").await.unwrap();
+        let mut connection = Self::try_from(client).await.unwrap();
+        connection.batch_execute("COMMIT").await.unwrap();
+        connection
     }
 
     async fn begin(&mut self) -> impl Open {
