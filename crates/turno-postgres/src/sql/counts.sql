@@ -21,7 +21,7 @@ BEGIN
         RETURN;
     END IF;
     SELECT * INTO last FROM turno.folds ORDER BY number DESC LIMIT 1;
-    SELECT turno.mark() INTO STRICT new_mark FROM (VALUES (0)) AS fresh_snapshot;
+    new_mark := turno.mark();
     WITH folded AS (
         DELETE FROM turno.tallies WHERE ctid = ANY (ARRAY(
             SELECT tally.ctid FROM turno.unseen(last.mark),

@@ -20,6 +20,10 @@ impl Database {
         Self { server, schema: format!("test_{:016x}", Token::generate().0) }
     }
 
+    pub(crate) fn direct() -> Self {
+        Self::on(variable(DIRECT))
+    }
+
     pub(crate) fn url(&self, options: &str) -> String {
         format!("{}?schema={}&{options}", self.server, self.schema)
     }
@@ -38,6 +42,10 @@ impl Database {
     /// Runs statements, in which `turno.` stands for the schema.
     pub(crate) async fn run(&self, sql: &str) {
         self.application().await.batch_execute(&self.qualify(sql)).await.unwrap();
+    }
+
+    pub(crate) async fn number(&self, sql: &str) -> i64 {
+        self.application().await.query_typed_one(&self.qualify(sql), &[]).await.unwrap().get(0)
     }
 
     pub(crate) fn qualify(&self, sql: &str) -> String {

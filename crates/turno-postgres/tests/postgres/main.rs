@@ -6,3 +6,11 @@
 
 mod conformance;
 mod database;
+mod faults;
+mod intake;
+mod opening;
+mod sample;
+mod scale;
+mod schema;
+#[cfg(unix)]
+mod tls;

@@ -1,24 +1,27 @@
 //! A write, in the form that the procedures take: an array for each thing that every job has, and JSON for the rest.
 
+mod details;
+mod size;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use serde::Serialize;
 use tokio_postgres::types::Type;
 use turno_core::JobId;
 use turno_core::store::{
-    Admission, Change, Claim, Due, Effect, Insert, KeyChange, Keys, Lane, RecordWrite, StoreResult,
+    Admission, Change, Claim, Due, Effect, Insert, KeyChange, Lane, RecordWrite, StoreResult,
 };
 use uuid::Uuid;
 
+use self::details::{
+    Attached, Batch, ClaimRow, Details, Edit, FollowUp, Names, Reach, RecordRow, Run, TakeRow, When,
+};
+pub(crate) use self::size::{change_bytes, insert_bytes, parts};
 use crate::news::News;
 use crate::pool::Parameter;
-use crate::row::{lane_name, limit, micros, number, span, to_json, uuid};
+use crate::row::{lane_name, limit, micros, span, to_json, uuid};
 
 /// Finding one job reads the packs of its batch, and changing one job writes its whole pack again.
 const MAX_BATCH: usize = 100;
-
-/// What a job weighs in a message, apart from its texts.
-const BYTES_PER_JOB: usize = 64;
 
 #[derive(Default)]
 pub(crate) struct Request<'a> {
@@ -39,128 +42,6 @@ pub(crate) struct Request<'a> {
     pub(crate) bytes: usize,
     /// What workers should hear of once it is written.
     pub(crate) news: News,
-}
-
-/// A procedure skips the steps whose lists are absent.
-#[derive(Default, Serialize)]
-struct Details<'a> {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    edits: Vec<Run<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    claims: Vec<Reach>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    attachments: Vec<Attached<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    releases: Vec<Names<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    takes: Vec<Names<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    follow_ups: Vec<FollowUp>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    records: Vec<RecordRow<'a>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    admitted: Vec<JobId>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    forwards: BTreeMap<JobId, Names<'a>>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    batches: BTreeMap<Uuid, Batch>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    keys: Vec<Names<'a>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    claim: Option<ClaimRow<'a>>,
-}
-
-/// The guards and effect of a change, without what differs from job to job.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
-struct Edit<'a> {
-    token: Option<i64>,
-    version: Option<i64>,
-    effect: &'static str,
-    state: Option<i16>,
-    attempts: u32,
-    runs: u32,
-    last_server: Option<&'a str>,
-    error: Option<&'a str>,
-    output: Option<&'a str>,
-}
-
-/// The changes that share an edit, by their places in the arrays, counting from 1.
-#[derive(Serialize)]
-struct Run<'a> {
-    first: usize,
-    last: usize,
-    #[serde(flatten)]
-    edit: Edit<'a>,
-}
-
-/// The least and greatest id that is changed under a token.
-#[derive(Serialize)]
-struct Reach {
-    token: i64,
-    low: JobId,
-    high: JobId,
-}
-
-#[derive(Serialize)]
-struct Attached<'a> {
-    job: JobId,
-    name: &'a str,
-    value: Option<&'a str>,
-}
-
-/// Keys of a job. Their window counts from `at`, from when `batch` is due, or else from now.
-#[derive(Serialize)]
-struct Names<'a> {
-    job: JobId,
-    names: &'a [String],
-    window: Option<i64>,
-    at: Option<i64>,
-    batch: Option<Uuid>,
-}
-
-#[derive(Serialize)]
-struct FollowUp {
-    job: JobId,
-    parent: JobId,
-}
-
-/// Without a value, a deletion.
-#[derive(Default, Serialize)]
-struct RecordRow<'a> {
-    space: &'a str,
-    name: &'a str,
-    expected: Option<i64>,
-    version: i64,
-    due: Option<i64>,
-    value: Option<&'a str>,
-}
-
-#[derive(Serialize)]
-struct Batch {
-    lane: String,
-    #[serde(flatten)]
-    when: When,
-}
-
-/// Due after the delay, and not before the time.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-struct When {
-    delay: i64,
-    time: Option<i64>,
-}
-
-#[derive(Serialize)]
-struct ClaimRow<'a> {
-    server: &'a str,
-    token: i64,
-    bytes: i64,
-    takes: Vec<TakeRow>,
-}
-
-#[derive(Serialize)]
-struct TakeRow {
-    lane: String,
-    until: i64,
 }
 
 impl<'a> Request<'a> {
@@ -316,69 +197,8 @@ impl<'a> Request<'a> {
     }
 }
 
-impl<'a> Edit<'a> {
-    fn of(change: &'a Change) -> Self {
-        let guards = Self {
-            token: change.token.map(|token| token.0),
-            version: change.version.map(|version| version.0),
-            ..Self::default()
-        };
-        match &change.effect {
-            Effect::Keep => Self { effect: "keep", ..guards },
-            Effect::RequestCancel => Self { effect: "request_cancel", ..guards },
-            Effect::Delete => Self { effect: "delete", ..guards },
-            Effect::Move(status) => Self {
-                effect: "move",
-                state: Some(number(status.state)),
-                attempts: status.attempts,
-                runs: status.runs,
-                last_server: status.last_run.as_ref().map(|run| run.server.as_str()),
-                error: status.error.as_deref(),
-                output: status.output.as_ref().map(|output| output.as_str()),
-                ..guards
-            },
-        }
-    }
-}
-
-impl<'a> Names<'a> {
-    fn of(job: JobId, keys: &'a Keys) -> Self {
-        Self { job, names: &keys.names, window: keys.window.map(span), at: None, batch: None }
-    }
-}
-
 /// The job's new time and the start of its last run, each 0 if there is none.
 fn times_of(change: &Change) -> (i64, i64) {
     let Effect::Move(status) = &change.effect else { return (0, 0) };
     (micros(status.at), status.last_run.as_ref().map_or(0, |run| micros(run.started_at)))
-}
-
-pub(crate) fn insert_bytes(job: &Insert) -> usize {
-    let keys = job.keys.iter().flat_map(|keys| &keys.names).map(|name| BYTES_PER_JOB + name.len());
-    BYTES_PER_JOB
-        + job.payload.as_str().len()
-        + job.options.as_ref().map_or(0, String::len)
-        + keys.sum::<usize>()
-}
-
-pub(crate) fn change_bytes(change: &Change) -> usize {
-    let edit = Edit::of(change);
-    let attachments = change.attachments.iter().map(|attachment| attachment.value.as_deref());
-    let texts = [edit.error, edit.output].into_iter().chain(attachments).flatten().map(str::len);
-    BYTES_PER_JOB + texts.chain(change.follow_ups.iter().map(insert_bytes)).sum::<usize>()
-}
-
-/// Cuts `items` into parts that each make a message of moderate size. There is at least one, even if it is empty.
-pub(crate) fn parts<T>(items: &[T], bytes_of: impl Fn(&T) -> usize) -> Vec<&[T]> {
-    const MAX_PART_BYTES: usize = 16 << 20;
-    let (mut parts, mut start, mut bytes) = (vec![], 0, 0);
-    for (index, item) in items.iter().enumerate() {
-        if bytes >= MAX_PART_BYTES {
-            parts.push(&items[start..index]);
-            (start, bytes) = (index, 0);
-        }
-        bytes += bytes_of(item);
-    }
-    parts.push(&items[start..]);
-    parts
 }
