@@ -18,14 +18,23 @@ fn every_beat() -> Schedule {
     Schedule::every(BEAT).missed(Missed::CatchUp(1_000)).overlap(Overlap::Allow)
 }
 
-/// Creates a schedule that has exactly `count` ticks, and returns it with them.
-async fn create(fleet: &Fleet, name: &str, count: usize) -> (Schedule, Vec<Timestamp>) {
-    let nap = || Nap { label: name.into(), length: Duration::ZERO };
-    fleet.jobs.set_schedule(name, every_beat(), nap()).await.unwrap();
-    let first = fleet.jobs.schedule(name).await.unwrap().next[0];
-    let schedule = every_beat().start(first).end(first + BEAT * count as u32);
-    fleet.jobs.set_schedule(name, schedule.clone(), nap()).await.unwrap();
-    (schedule, (0..count as u32).map(|beat| first + BEAT * beat).collect())
+/// Creates a schedule that has exactly `count` ticks, and returns it with them. No server may be up yet.
+async fn create(fleet: &Fleet, name: &str, count: u32) -> (Schedule, Vec<Timestamp>) {
+    loop {
+        let now = fleet.jobs.store().now().await.unwrap();
+        let first = Timestamp::from_millisecond(now.as_millisecond()).unwrap() + BEAT * 3;
+        let schedule = every_beat().start(first).end(first + BEAT * count);
+        fleet.jobs.set_schedule(name, schedule.clone(), nap(name)).await.unwrap();
+        if fleet.jobs.schedule(name).await.unwrap().created_at < first {
+            return (schedule, (0..count).map(|beat| first + BEAT * beat).collect());
+        }
+        // It was stored too late to have its first tick.
+        fleet.jobs.remove_schedule(name).await.unwrap();
+    }
+}
+
+fn nap(label: &str) -> Nap {
+    Nap { label: label.into(), length: Duration::ZERO }
 }
 
 async fn is_over(fleet: &Fleet, name: &str) -> bool {
@@ -83,13 +92,13 @@ async fn a_tick_whose_reply_is_lost_is_not_fired_again() {
     assert_eq!(ticks_with_jobs(&fleet, "lossy").await, expected);
 
     let operator = turno::connect(&link.url).await.unwrap();
-    drop(create(&fleet, "manual", 1).await);
-    eventually(async || is_over(&fleet, "manual").await).await;
+    let without_ticks = every_beat().end(expected[0]);
+    fleet.jobs.set_schedule("manual", without_ticks, nap("manual")).await.unwrap();
     server.end_with(Signal::TERM).await;
     link.lose_reply_to(r#""schedule":"manual""#);
     operator.trigger_schedule("manual").await.unwrap();
     assert!(link.has_lost_reply());
-    assert_eq!(ticks_with_jobs(&fleet, "manual").await.len(), 2);
+    assert_eq!(ticks_with_jobs(&fleet, "manual").await.len(), 1);
 }
 
 /// SQLite's clock is that of the process, so this moves the store's clock under a running server.
