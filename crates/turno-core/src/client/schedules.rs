@@ -74,9 +74,16 @@ impl Client {
             let records: HashMap<_, _> =
                 records.iter().map(|record| (&record.name, record)).collect();
             let write = |(name, definition): (&String, &Definition)| {
-                Stored::define(name, definition.clone(), records.get(name).copied(), now).write()
+                let record = records.get(name).copied();
+                // Workers keep writing busy schedules, so a write of many unchanged ones might never get through.
+                let is_unchanged = record
+                    .and_then(|record| Stored::decode(record).ok())
+                    .is_some_and(|stored| stored.entry.definition == *definition);
+                (!is_unchanged)
+                    .then(|| Stored::define(name, definition.clone(), record, now).write())
             };
-            if self.commit_schedules(definitions.iter().map(write).collect(), vec![]).await? {
+            let writes: Vec<_> = definitions.iter().filter_map(write).collect();
+            if writes.is_empty() || self.commit_schedules(writes, vec![]).await? {
                 return Ok(());
             }
         }

@@ -1,6 +1,7 @@
 //! What operators do with schedules.
 
 use jiff::SignedDuration;
+use turno::store::Records;
 use turno::{Error, Failure, Host, JobState, NewJob, Schedule, SkipReason};
 use turno_testbed::{TestStore, on_every_store, soon};
 
@@ -9,6 +10,7 @@ use crate::rig::{HOUR, Task, connect, drain, reaches, start, steering, worker};
 
 on_every_store!(
     a_schedule_is_created_changed_and_removed_at_run_time,
+    setting_what_is_already_there_writes_nothing,
     the_ticks_of_a_pause_are_skipped,
     a_trigger_makes_a_job_now_but_never_an_overlap,
     a_schedule_that_a_live_server_declares_is_left_to_it,
@@ -39,6 +41,19 @@ async fn a_schedule_is_created_changed_and_removed_at_run_time(store: &TestStore
     makes_more_jobs(&jobs, "witness", 3).await;
     assert_eq!(jobs_of(&jobs, "tenant 7").await.len(), made.len());
     assert!(matches!(jobs.remove_schedule("tenant 7").await, Err(Error::NoSchedule(_))));
+}
+
+async fn setting_what_is_already_there_writes_nothing(store: &TestStore) {
+    let jobs = connect(store).await;
+    let schedule = hourly(&jobs).await.jitter(BEAT);
+    let version_after_setting = async |task| {
+        jobs.set_schedule("report", schedule.clone(), Task(task)).await.unwrap();
+        let named = Records::Named(vec!["report".into()]);
+        jobs.store().records("schedule", named).await.unwrap()[0].version
+    };
+    let first = version_after_setting(0).await;
+    assert_eq!(version_after_setting(0).await, first);
+    assert_ne!(version_after_setting(1).await, first);
 }
 
 async fn the_ticks_of_a_pause_are_skipped(store: &TestStore) {
