@@ -82,7 +82,7 @@ impl Entry {
 
     pub(crate) fn pause(&mut self) {
         self.paused = true;
-        self.skipped.add(Dropped::all(&std::mem::take(&mut self.waiting)), SkipReason::Paused);
+        self.trim_waiting(0, SkipReason::Paused);
     }
 
     pub(crate) fn resume(&mut self, now: Timestamp) {
@@ -119,9 +119,7 @@ impl Entry {
             (_, Overlap::Skip) => (0, SkipReason::Overlap),
             _ => (1, SkipReason::Merged),
         };
-        let excess: Vec<_> =
-            self.waiting.drain(..self.waiting.len().saturating_sub(room)).collect();
-        self.skipped.add(Dropped::all(&excess), reason);
+        self.trim_waiting(room, reason);
         self.plan_look(now);
         jobs
     }
@@ -173,6 +171,7 @@ impl Entry {
         let Schedule { missed, overlap, .. } = self.definition.schedule;
         if self.next.is_some_and(|next| watching_since.duration_since(next) > GRACE) {
             self.take_ticks(watching_since.min(now), missed.cap(), SkipReason::Missed);
+            self.trim_waiting(missed.cap().max(1), SkipReason::Merged);
         }
         if overlap == Overlap::Skip {
             let is_free = self.waiting.is_empty() && self.blocker().is_none();
@@ -190,6 +189,13 @@ impl Entry {
         self.waiting.extend(stretch.kept);
         self.next = self.definition.schedule.next_after(until);
         self.reached = self.reached.max(until);
+    }
+
+    /// Skips all but the last `room` of the waiting ticks.
+    fn trim_waiting(&mut self, room: usize, reason: SkipReason) {
+        let excess: Vec<_> =
+            self.waiting.drain(..self.waiting.len().saturating_sub(room)).collect();
+        self.skipped.add(Dropped::all(&excess), reason);
     }
 
     /// Asks for attention at once, if a tick waits that may now be free to start.

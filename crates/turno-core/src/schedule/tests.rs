@@ -145,6 +145,25 @@ fn ticks_merge_while_they_wait_and_start_however_the_job_ends() {
 }
 
 #[test]
+fn a_tick_that_waited_through_an_outage_merges_with_the_missed_ones() {
+    for (missed, expected) in [(Missed::Once, 90), (Missed::Skip, 20), (Missed::CatchUp(2), 80)] {
+        let mut entry = entry(every(10).missed(missed));
+        assert_eq!(advance(&mut entry, 20), [10]);
+        end_oldest(&mut entry, JobState::Succeeded, 22);
+        assert_eq!(restart(&mut entry, 95), [expected]);
+    }
+}
+
+#[test]
+fn changes_during_an_outage_do_not_add_to_its_one_job() {
+    let mut entry = entry(every(10).overlap(Overlap::Allow));
+    for (interval, now) in [(20, 105), (10, 205), (20, 305)] {
+        entry.redefine(definition(every(interval).overlap(Overlap::Allow)), at(now));
+    }
+    assert_eq!(restart(&mut entry, 405), [400]);
+}
+
+#[test]
 fn an_overlapping_tick_can_be_skipped() {
     let mut entry = entry(every(10).overlap(Overlap::Skip));
     assert_eq!(advance(&mut entry, 10), [10]);
