@@ -1,6 +1,6 @@
 //! The part of a worker that fires schedules. Every worker does, and the store's guards let one of them win each tick.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -78,15 +78,21 @@ impl Scheduler {
         (scheduler, sender)
     }
 
-    /// Fires schedules until the host is stopping, then only stores outcomes. It never returns. Cancel safe.
+    /// Fires schedules or, while the host is paused or stopping, only stores outcomes. It never returns. Cancel safe.
     pub(crate) async fn serve(&mut self, host: &ServiceContext) {
-        tokio::select! {
-            () = self.fire_forever() => {}
-            () = host.stopping() => {}
-        }
         loop {
+            tokio::select! {
+                biased;
+                () = host.stopping() => {}
+                () = host.paused() => {}
+                () = self.fire_forever() => {}
+            }
+            self.watch = None;
             self.finish().await;
-            sleep(self.poll_interval).await;
+            tokio::select! {
+                () = sleep(self.poll_interval) => {}
+                () = host.resumed(), if !host.is_stopping() => {}
+            }
         }
     }
 
@@ -105,10 +111,14 @@ impl Scheduler {
     pub(crate) async fn fire_backlog(&mut self, host: &ServiceContext) -> bool {
         let before = self.jobs_made;
         self.is_frozen = true;
+        let fire = async {
+            host.resumed().await;
+            self.fire_due().await;
+        };
         tokio::select! {
             biased;
             () = host.stopping() => false,
-            _ = self.fire_due() => self.jobs_made > before,
+            () = fire => self.jobs_made > before,
         }
     }
 
@@ -281,11 +291,20 @@ impl Scheduler {
     ) -> StoreResult<Option<BTreeSet<String>>> {
         look_at_jobs(&*self.store, &mut schedules, watch.now).await?;
         let (mut commit, mut names) = (Commit::default(), BTreeSet::new());
+        // The store would leave out a second job with the same key, and its tick would be lost.
+        let mut keys_taken = HashMap::new();
         for mut stored in schedules {
             let is_ours = stored.entry.definition.origin == Origin::RunTime
                 || self.declared.contains_key(&stored.entry.name);
             if fires && is_ours {
-                commit.inserts.extend(stored.entry.advance(watch.now, watch.since));
+                let entry = &mut stored.entry;
+                let keys = entry.definition.job.key_names();
+                let taken_by = keys.iter().find_map(|key| keys_taken.get(key).copied());
+                entry.key_holder = entry.key_holder.or(taken_by);
+                for job in entry.advance(watch.now, watch.since) {
+                    keys_taken.extend(keys.iter().map(|key| (key.clone(), job.id)));
+                    commit.inserts.push(job);
+                }
             }
             commit.records.push(stored.write());
             names.insert(stored.entry.name);

@@ -14,6 +14,7 @@ on_every_store!(
     a_handler_learns_its_tick_and_never_runs_before_it,
     replicas_that_come_and_go_make_one_job_for_each_tick,
     services_with_different_schedules_each_fire_their_own,
+    a_paused_host_fires_nothing_until_it_is_resumed,
     the_definition_of_the_last_server_holds_and_a_pause_survives_it,
     schedules_that_nobody_declares_or_can_read_hide_no_other,
     many_schedules_that_fall_due_together_get_one_job_each,
@@ -79,6 +80,22 @@ async fn services_with_different_schedules_each_fire_their_own(store: &TestStore
     let after = jobs.schedule("billing").await.unwrap();
     assert_eq!(before.next, after.next);
     assert!(after.declared && !after.served);
+}
+
+async fn a_paused_host_fires_nothing_until_it_is_resumed(store: &TestStore) {
+    let jobs = connect(store).await;
+    let _witness = start(declaring(&jobs, "witness", quick(), 0)).await;
+    let host = start(declaring(&jobs, "report", quick(), 1)).await;
+    makes_more_jobs(&jobs, "report", 1).await;
+
+    host.lifetime().pause();
+    makes_more_jobs(&jobs, "witness", 3).await;
+    let made = ticks_of(&jobs, "report").await;
+    makes_more_jobs(&jobs, "witness", 3).await;
+    assert_eq!(ticks_of(&jobs, "report").await, made);
+
+    host.lifetime().resume();
+    makes_more_jobs(&jobs, "report", 1).await;
 }
 
 async fn the_definition_of_the_last_server_holds_and_a_pause_survives_it(store: &TestStore) {

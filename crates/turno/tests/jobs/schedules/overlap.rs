@@ -15,6 +15,7 @@ on_every_store!(
     an_overlapping_tick_can_be_skipped,
     the_outcome_outlives_the_job,
     a_tick_waits_for_the_holder_of_its_unique_key,
+    schedules_that_share_a_unique_key_and_a_tick_take_turns,
 );
 
 async fn ticks_wait_and_merge_until_the_job_ends(store: &TestStore) {
@@ -125,4 +126,22 @@ async fn a_tick_waits_for_the_holder_of_its_unique_key(store: &TestStore) {
     let_time_pass(&jobs, "sync", SignedDuration::from_mins(1)).await;
     drain(worker(&jobs).handle(async |_: Task| {})).await;
     assert_eq!(jobs_of(&jobs, "sync").await[0].state, JobState::Succeeded);
+}
+
+async fn schedules_that_share_a_unique_key_and_a_tick_take_turns(store: &TestStore) {
+    let (jobs, names) = (connect(store).await, ["daily", "monthly"]);
+    for name in names {
+        let job = turno::NewJob::from(Task(0)).unique("all");
+        jobs.set_schedule(name, hourly(&jobs).await, job).await.unwrap();
+        let_time_pass(&jobs, name, SignedDuration::from_hours(1)).await;
+    }
+    for _ in names {
+        drain(worker(&jobs).handle(async |_: Task| {})).await;
+        for name in names {
+            let_time_pass(&jobs, name, SignedDuration::from_mins(1)).await;
+        }
+    }
+    for name in names {
+        assert_eq!(jobs_of(&jobs, name).await.len(), 1, "{name}");
+    }
 }
