@@ -12,17 +12,19 @@ mod input;
 mod output;
 mod process;
 mod session;
+mod usage;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 fn main() -> ExitCode {
-    match cli::Cli::parse().run() {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
+    match cli::Cli::try_parse().map(cli::Cli::run) {
+        Ok(Ok(())) => ExitCode::SUCCESS,
+        Ok(Err(error)) => {
             output::report(error);
             ExitCode::FAILURE
         }
+        Err(error) => usage::refuse(&error),
     }
 }

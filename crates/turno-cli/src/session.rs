@@ -1,10 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use turno::Client;
 
 use crate::config::{Config, StoreUrl};
-use crate::output::Output;
+use crate::output::{self, Output};
 
 /// The options that every command takes.
 #[derive(clap::Args)]
@@ -54,10 +54,23 @@ impl Session {
             _ => Config::read(path)?,
         };
         let store = match &globals.store {
+            Some(url) if url.trim().is_empty() => {
+                bail!("--store or TURNO_STORE is empty; give a URL, or leave it out")
+            }
             Some(url) => StoreUrl::new(url, &std::env::current_dir()?),
             None => config.store(),
         };
         Ok(Self { config, store, output: globals.output() })
+    }
+
+    /// For a command that only looks, where a new and empty store is likely to be a misspelt one.
+    pub(crate) async fn connect_to_look(&self) -> Result<Client> {
+        if let StoreUrl::File { path, .. } = &self.store
+            && !path.exists()
+        {
+            output::note(&format!("{} did not exist, so it has no jobs", path.display()));
+        }
+        self.connect().await
     }
 
     pub(crate) async fn connect(&self) -> Result<Client> {

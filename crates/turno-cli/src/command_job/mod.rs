@@ -4,6 +4,7 @@ mod pipe;
 mod stderr;
 mod stdout;
 
+use std::io::ErrorKind;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -24,6 +25,9 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// How long the pipes may stay open after the group has ended. Only a process that left the group can hold them.
 const LINGER: Duration = Duration::from_secs(1);
+
+/// The pause before a job whose guardian died runs again, so that a guardian which keeps dying causes no spin.
+const AFTER_GUARDIAN: Duration = Duration::from_secs(1);
 
 /// The command of one kind of job.
 pub(crate) struct CommandJob {
@@ -72,6 +76,13 @@ impl CommandJob {
         let exit = alongside(exit, streams).await;
         let last_words = stderr.finish();
 
+        if let Err(error) = &exit
+            && error.kind() == ErrorKind::ConnectionAborted
+        {
+            // As with a crash of the worker itself, the job spends no attempt.
+            context.log(format!("{error}, so the command was killed and will run again"));
+            return Err(Failure::snooze(AFTER_GUARDIAN));
+        }
         match exit.map_err(cannot_run)? {
             None => Err("the run is out of time".into()),
             Some(status) if status.success() => stdout.into_output().map_err(|fault| {

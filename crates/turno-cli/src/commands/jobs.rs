@@ -55,7 +55,8 @@ pub(crate) struct Jobs {
 impl Jobs {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let Self { state, kind, queue, key, since, search, limit } = self;
-        let (client, output, limit) = (session.connect().await?, &session.output, limit.get());
+        let (client, output, limit) =
+            (session.connect_to_look().await?, &session.output, limit.get());
         let mut filter =
             JobFilter { state, kind, queue, key, since, search, ..JobFilter::default() };
         let mut table =

@@ -11,7 +11,7 @@ pub(crate) struct Stats;
 
 impl Stats {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
-        session.output.print(&session.connect().await?.stats().await?, describe)
+        session.output.print(&session.connect_to_look().await?.stats().await?, describe)
     }
 }
 

@@ -85,7 +85,7 @@ pub(crate) fn note(message: &str) {
     remark(&format!("note: {message}"));
 }
 
-fn remark(message: &str) {
+pub(crate) fn remark(message: &str) {
     // If standard error fails too, there is nowhere left to say so.
     drop(writeln!(io::stderr(), "{}", text::inert_lines(message)));
 }

@@ -37,6 +37,8 @@ pub(crate) struct Pipes {
 impl Invocation {
     fn to_command(&self) -> std::process::Command {
         let mut command = std::process::Command::new(&self.program);
+        // A worker that a scheduled job started must not pass that job's tick on to its own.
+        command.env_remove("TURNO_SCHEDULE").env_remove("TURNO_TICK");
         command
             .args(&self.arguments)
             .current_dir(&self.folder)

@@ -129,3 +129,19 @@ fn output_that_cannot_be_written_is_an_error() {
     let run = Run::from(project.command(&["stats"]).stdout(full).output().unwrap());
     run.refused(1, &["cannot write to standard output: No space left"]);
 }
+
+#[test]
+fn wrong_usage_repeats_no_password_and_no_escape_sequence() {
+    let project = Project::empty();
+    project.run(&["stats", "postgres://app:secret@db/jobs"]).refused(2, &["'postgres://…' found"]);
+    let run = project.run(&["show", "\x1b]2;title\x07"]);
+    assert!(!run.stderr.contains(['\x1b', '\x07']), "{:?}", run.stderr);
+}
+
+#[test]
+fn looking_at_a_store_that_did_not_exist_says_so() {
+    let project = Project::empty();
+    let note = || project.run(&["stats", "--store", "sqlite://typo.db"]).stderr;
+    assert!(note().contains("typo.db did not exist"));
+    assert_eq!(note(), "");
+}

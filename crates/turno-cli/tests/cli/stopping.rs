@@ -103,5 +103,6 @@ fn a_worker_outlives_its_guardian() {
     await_deaths(&pids);
     project.write("go", "");
     let job = project.await_state(&id, "succeeded");
-    assert!(job["history"][0]["error"].as_str().unwrap().contains("guardian process died"));
+    assert!(job["history"][0]["log"].as_str().unwrap().contains("guardian process died"));
+    assert_eq!(job["attempts"], 1);
 }

@@ -86,6 +86,8 @@ impl Launcher {
 
 impl Group {
     /// Waits for the program to exit. What it has left behind is killed. Cancel safe.
+    ///
+    /// `ConnectionAborted` means that the guardian died, through no fault of the program's.
     pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
         loop {
             match self.line.receive().await {
@@ -94,7 +96,10 @@ impl Group {
                 Ok(Report::Exited { wait_status }) => return Ok(ExitStatus::from_raw(wait_status)),
                 Err(_) => {
                     self.leader.map(|leader| kill_process_group(leader, Signal::KILL));
-                    return Err(io::Error::other("the worker's guardian process died"));
+                    return Err(io::Error::new(
+                        io::ErrorKind::ConnectionAborted,
+                        "the worker's guardian process died",
+                    ));
                 }
             }
         }
