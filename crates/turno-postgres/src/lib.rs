@@ -19,7 +19,9 @@ mod row;
 mod schema;
 mod servers;
 mod store;
+mod temporary;
 mod tls;
 mod warnings;
 
 pub use store::PostgresStore;
+pub use temporary::TemporarySchema;

@@ -44,6 +44,10 @@ impl Schema {
         Ok(Self { name: name.into(), identifier: format!("{prefix}\"{escaped}\"") })
     }
 
+    pub(crate) fn removal(&self) -> String {
+        format!("DROP SCHEMA IF EXISTS {} CASCADE", self.identifier)
+    }
+
     /// Puts this schema wherever `sql` says `turno.`.
     pub(crate) fn qualify(&self, sql: &str) -> String {
         sql.replace("turno.", &format!("{}.", self.identifier))

@@ -34,6 +34,9 @@ mod connect;
 pub use connect::connect;
 pub use turno_core::*;
 pub use turno_host::*;
+#[cfg(feature = "postgres")]
+pub use turno_postgres::TemporarySchema;
+
 /// Implements [`Job`](trait@Job).
 ///
 /// ```

@@ -42,6 +42,22 @@ fn a_drain_counts_every_job_and_leaves_the_real_ones_alone() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL"]
+fn on_postgres_a_drain_has_a_schema_of_its_own() {
+    let (project, store) = (Project::empty(), turno_testbed::TestStore::postgres());
+    project.enqueue(&["bench_order", "--store", &store.url]);
+    let line = project.json(&["bench", "drain", "--jobs", "250", "--store", &store.url]).remove(0);
+    assert_eq!(
+        json!([line["store"], line["jobs"], line["complete"]]),
+        json!(["postgres", 250, true])
+    );
+    assert!(line["wal_bytes_per_job"].as_u64() > Some(0));
+
+    let stats = project.json(&["stats", "--store", &store.url]).remove(0);
+    assert_eq!(json!([stats["ready"], stats["succeeded"]]), json!([1, 0]));
+}
+
+#[test]
 fn the_temporary_store_has_the_options_of_the_real_one() {
     let run = Project::empty().run(&["bench", "drain", "--store", "sqlite://a.db?synchronous=off"]);
     run.refused(1, &["`synchronous` is \"off\""]);

@@ -30,6 +30,8 @@ pub(super) struct Figures {
     fill_jobs_per_s: u64,
     finished_jobs: &'static str,
     concurrency: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wal_bytes_per_job: Option<u64>,
 }
 
 /// Drains the store that `TURNO_STORE` names, for `turno bench drain`
@@ -64,7 +66,9 @@ impl Figures {
 
 /// Fills the store, and has a new process drain it, so that the peak memory is the worker's alone.
 pub(super) async fn measure(scratch: &Scratch, jobs: usize, concurrency: usize) -> Result<Figures> {
-    let fill = enqueue::in_bulk(&scratch.connect().await?, jobs).await?;
+    let (client, wal_before) = (scratch.connect().await?, scratch.wal_bytes().await?);
+    let fill = enqueue::in_bulk(&client, jobs).await?;
+    drop(client);
     let worker = Command::new(std::env::current_exe()?)
         .args([SUBCOMMAND, &jobs.to_string(), &concurrency.to_string()])
         .env("TURNO_STORE", scratch.url().reveal())
@@ -77,7 +81,9 @@ pub(super) async fn measure(scratch: &Scratch, jobs: usize, concurrency: usize) 
     ensure!(worker.status.success(), "the worker process failed ({})", worker.status);
 
     let drained: Drained = serde_json::from_slice(&worker.stdout)?;
+    let wal = wal_before.zip(scratch.wal_bytes().await?);
     Ok(Figures {
+        wal_bytes_per_job: wal.map(|(before, after)| after.saturating_sub(before) / jobs as u64),
         rate: Rate::new(drained.jobs, drained.time),
         complete: drained.complete,
         duplicates: drained.duplicates,

@@ -98,7 +98,7 @@ impl Rate {
 impl Bench {
     pub(crate) async fn run(self, session: &Session) -> Result<()> {
         let interruption = interruption()?;
-        let scratch = Scratch::beside(&session.store).await?;
+        let scratch = Scratch::beside(&session.store)?;
         let measured = tokio::select! {
             figures = self.measure(&scratch) => Some(figures),
             () = interruption => None,

@@ -1,6 +1,6 @@
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
-use turno::Client;
+use turno::{Client, TemporarySchema};
 
 use crate::config::StoreUrl;
 
@@ -14,10 +14,11 @@ pub(super) struct Scratch {
 enum Place {
     /// A folder takes in SQLite's side files too.
     Folder(TempDir),
+    Schema(TemporarySchema),
 }
 
 impl Scratch {
-    pub(super) async fn beside(real: &StoreUrl) -> Result<Self> {
+    pub(super) fn beside(real: &StoreUrl) -> Result<Self> {
         match real {
             StoreUrl::File { path, options } => {
                 let parent = path.parent().unwrap_or(path);
@@ -31,8 +32,14 @@ impl Scratch {
                 };
                 Ok(Self { url, place: Place::Folder(folder) })
             }
+            StoreUrl::Other(url) if url.trim().to_lowercase().starts_with("postgres") => {
+                let schema = TemporarySchema::beside(url)?;
+                Ok(Self { url: StoreUrl::Other(schema.url().into()), place: Place::Schema(schema) })
+            }
             StoreUrl::Other(_) => {
-                bail!("`turno bench` needs a SQLite file as its store, such as `sqlite://turno.db`")
+                bail!(
+                    "`turno bench` needs a SQLite file or PostgreSQL as its store, such as `sqlite://turno.db`"
+                )
             }
         }
     }
@@ -41,6 +48,7 @@ impl Scratch {
     pub(super) fn kind(&self) -> &'static str {
         match self.place {
             Place::Folder(_) => "sqlite",
+            Place::Schema(_) => "postgres",
         }
     }
 
@@ -52,9 +60,20 @@ impl Scratch {
         Ok(turno::connect(&self.url.reveal()).await?)
     }
 
+    /// Known only on PostgreSQL.
+    pub(super) async fn wal_bytes(&self) -> Result<Option<u64>> {
+        match &self.place {
+            Place::Folder(_) => Ok(None),
+            Place::Schema(schema) => Ok(Some(schema.wal_bytes().await?)),
+        }
+    }
+
     pub(super) async fn remove(self) -> Result<()> {
         match self.place {
             Place::Folder(folder) => folder.close().context("cannot remove the temporary store"),
+            Place::Schema(schema) => {
+                schema.remove().await.context("cannot remove the temporary store")
+            }
         }
     }
 }
