@@ -21,7 +21,10 @@ pub(super) async fn run(
 ) -> Result<(), Failure> {
     let mut tx = shop.db.begin().await?;
     let Order { product, quantity, .. } = Order::find(&mut *tx, &order_id).await?;
+    shop.jobs.enqueue(NotifySeller { order_id: order_id.clone() }).in_transaction(&mut tx).await?;
+    shop.jobs.enqueue(IssueInvoice { order_id }).in_transaction(&mut tx).await?;
 
+    // This comes late, because every other order of the product waits from here until the commit.
     let taken =
         sqlx::query("UPDATE products SET stock = stock - $1 WHERE name = $2 AND stock >= $1")
             .bind(quantity)
@@ -33,8 +36,6 @@ pub(super) async fn run(
         return Err(Failure::permanent(format!("no stock for {quantity} x {product}")));
     }
 
-    shop.jobs.enqueue(NotifySeller { order_id: order_id.clone() }).in_transaction(&mut tx).await?;
-    shop.jobs.enqueue(IssueInvoice { order_id }).in_transaction(&mut tx).await?;
     completion.in_transaction(&mut tx).await?;
     Ok(tx.commit().await?)
 }
