@@ -79,7 +79,7 @@ impl ScheduleOptions {
         let instant = match time::date(text) {
             Ok(date) => (date.checked_add(jiff::Span::new().days(days_later)))
                 .and_then(|date| self.zone.rules().to_timestamp(date.into()))
-                .map_err(|error| error.to_string()),
+                .map_err(|_| format!("{date} is too far away; leave it out to have no {what}")),
             Err(_) => time::instant_in(text, &self.zone),
         };
         instant.map_err(|fault| anyhow!("invalid {what}: {fault}"))

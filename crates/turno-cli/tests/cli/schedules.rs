@@ -88,6 +88,7 @@ fn a_mistake_in_the_file_names_its_line() {
         ("every = '1h'\nzone = 'Asia/Tokio'", "line 6, column 8: invalid time zone"),
         ("every = '1h'\nexcept = ['01/02/2027']", "year first"),
         ("every = '1h'\nstart = 'now'", "every restart"),
+        ("every = '1h'\nend = 9999-12-31", "9999-12-31 is too far away; leave it out"),
         ("every = '1h'\nmissed = 'catch-up'", "line 6, column 10: invalid policy for missed ticks"),
         ("every = '1h'\noverlaps = 'skip'", "did you mean `overlap`?"),
         ("every = '1h'\npayload = { ratio = nan }", "JSON cannot hold"),
