@@ -207,7 +207,12 @@ impl Options {
             let port = if port.is_empty() { Ok(5432) } else { port.parse() };
             let hostaddr = hostaddrs.as_ref().map(|all| all[index]);
             Ok(Address {
-                host: if hosts[index].is_empty() { "localhost" } else { hosts[index] },
+                host: match (hosts[index], hostaddr) {
+                    ("", _) => "localhost",
+                    // The address wins, and must not inherit a socket's exemption from TLS.
+                    (host, Some(hostaddr)) if host.starts_with('/') => hostaddr,
+                    (host, _) => host,
+                },
                 hostaddr,
                 port: port.map_err(|_| refusal("a port is not a number from 0 to 65535"))?,
             })

@@ -5,23 +5,31 @@
 -- now begin earlier only through a row that some other transaction wrote, and the indexes on `written` find those.
 -- That is exact, however late a transaction commits and however old the time of a job that returns.
 
+-- In microseconds, because the servers of one machine start within the same second.
+CREATE FUNCTION turno.started() RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT (date_part('epoch', pg_postmaster_start_time()) * 1000000)::bigint
+$$;
+
 CREATE FUNCTION turno.mark() RETURNS jsonb LANGUAGE sql STABLE AS $$
-    SELECT jsonb_build_object(
-        'started', date_part('epoch', pg_postmaster_start_time())::bigint, 'snapshot', pg_current_snapshot()::text
-    )
+    SELECT jsonb_build_object('started', turno.started(), 'snapshot', pg_current_snapshot()::text)
 $$;
 
 -- Transaction ids mean nothing after a failover or a restore.
 CREATE FUNCTION turno.is_valid(mark jsonb) RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT (mark -> 'started')::bigint IS NOT DISTINCT FROM date_part('epoch', pg_postmaster_start_time())::bigint
+    SELECT (mark -> 'started')::bigint IS NOT DISTINCT FROM turno.started()
 $$;
 
--- The ranges of transactions that a mark could not see.
+-- The ranges of transactions that a mark could not see and we can. Leaving out the rest spares every look the rows of
+-- a transaction that is still open, and those restored from a server whose ids had run ahead of this one's.
 CREATE FUNCTION turno.unseen(mark jsonb) RETURNS TABLE (low xid8, high xid8) LANGUAGE sql STABLE AS $$
-    SELECT open, open FROM pg_snapshot_xip((mark ->> 'snapshot')::pg_snapshot) AS open WHERE turno.is_valid(mark)
+    SELECT open, open FROM pg_snapshot_xip((mark ->> 'snapshot')::pg_snapshot) AS open
+    WHERE turno.is_valid(mark) AND pg_visible_in_snapshot(open, pg_current_snapshot())
     UNION ALL
-    SELECT CASE WHEN turno.is_valid(mark) THEN pg_snapshot_xmax((mark ->> 'snapshot')::pg_snapshot) ELSE '0' END,
-           '9223372036854775807'
+    SELECT pg_snapshot_xmax((mark ->> 'snapshot')::pg_snapshot),
+           greatest((pg_snapshot_xmax(pg_current_snapshot())::text::bigint - 1)::text::xid8, pg_current_xact_id_if_assigned())
+    WHERE turno.is_valid(mark)
+    UNION ALL
+    SELECT '0', '9223372036854775807' WHERE NOT turno.is_valid(mark)
 $$;
 
 -- Here and elsewhere, OFFSET 0 keeps a subquery apart, so that it runs once for each outer row, on its own index.
@@ -89,8 +97,9 @@ BEGIN
          WHERE floor.lane <> '' AND ready_lane = floor.lane AND (at, first_id) >= (floor.at, floor.id)
          ORDER BY at, first_id LIMIT 1)
         UNION ALL
+        -- The planner cannot tell from a comparison of rows that `due` is not null, as its index requires.
         (SELECT due, first_id FROM turno.packs
-         WHERE floor.lane = '' AND (due, first_id) >= (floor.at, floor.id)
+         WHERE floor.lane = '' AND due IS NOT NULL AND (due, first_id) >= (floor.at, floor.id)
          ORDER BY due, first_id LIMIT 1)
     ) AS first;
     RETURN turno.mark() || jsonb_build_object(

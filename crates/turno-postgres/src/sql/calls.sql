@@ -120,6 +120,8 @@ BEGIN
     FOR entry IN
         SELECT oid::regprocedure AS name, proname <> 'complete' AS is_ours FROM pg_proc
         WHERE pronamespace = (SELECT typnamespace FROM pg_type WHERE oid = pg_typeof(NULL::turno.packs))
+            -- Made just now, so not the application's own of the same name.
+            AND xmin = pg_current_xact_id()::xid
             AND proname IN (
                 'insert_jobs', 'insert_parts', 'settle_and_claim', 'apply_all', 'promote_due', 'prune_old', 'fold',
                 'backlog', 'staged', 'holdings', 'counts', 'read_jobs', 'list_jobs', 'complete'

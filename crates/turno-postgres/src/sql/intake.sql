@@ -50,7 +50,8 @@ CREATE FUNCTION turno.ring() RETURNS trigger LANGUAGE plpgsql
 SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF (SELECT last_value = 1 FROM turno.idle) THEN
-        IF nextval((SELECT tableoid FROM turno.idle)) = 2 THEN
+        -- PostgreSQL refuses to prepare a transaction that has notified. Polling finds its jobs.
+        IF nextval((SELECT tableoid FROM turno.idle)) = 2 AND current_query() !~* 'prepare[[:space:]]+transaction' THEN
             PERFORM pg_notify(turno.channel(), '');
         END IF;
     END IF;

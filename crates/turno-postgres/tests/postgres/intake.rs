@@ -118,3 +118,22 @@ async fn a_transaction_that_began_before_the_worker_went_idle_wakes_it() {
     assert!(store.backlog().await.unwrap().has_staged);
     database.remove().await;
 }
+
+#[cfg(unix)]
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_transaction_can_be_prepared_while_a_worker_is_idle() {
+    let cluster = turno_testbed::Cluster::create();
+    let database = Database::on(cluster.url.clone());
+    database.run("ALTER SYSTEM SET max_prepared_transactions = 1").await;
+    cluster.crash();
+    cluster.start();
+
+    let (store, producer) = (database.open().await, database.application().await);
+    for sql in ["SELECT turno.go_idle()", "BEGIN", ENQUEUE, "PREPARE TRANSACTION 'order'"] {
+        producer.batch_execute(&database.qualify(sql)).await.unwrap();
+    }
+    assert!(!store.backlog().await.unwrap().has_staged);
+    database.run("COMMIT PREPARED 'order'").await;
+    assert!(store.backlog().await.unwrap().has_staged);
+}

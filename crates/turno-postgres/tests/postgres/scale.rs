@@ -1,10 +1,11 @@
 //! Costs that must not grow, counted in pages read, and writes too large for one message.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio_postgres::Client;
 use tokio_postgres::types::Type;
-use turno_core::store::{Exchange, Insert, Inserted, Keys, Store};
+use turno_core::store::{Due, Exchange, Insert, Inserted, Keys, Store};
 use turno_core::{JobState, Json};
 use turno_postgres::PostgresStore;
 use turno_testbed::eventually;
@@ -97,6 +98,55 @@ async fn an_old_snapshot_costs_a_worker_nothing_and_is_named() {
     .await;
     old.batch_execute("COMMIT").await.unwrap();
     assert!(!store.warnings().await.unwrap().concat().contains(&process));
+    database.remove().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn the_rows_of_an_open_transaction_cost_a_worker_nothing() {
+    let database = Database::direct();
+    let (store, producer) = (database.open().await, database.application().await);
+    let import =
+        "BEGIN; INSERT INTO turno.intake (kind) SELECT 'mail' FROM generate_series(1, 500)";
+    producer.batch_execute(&database.qualify(import)).await.unwrap();
+    join(&store).await;
+
+    let read = entries_read(&database, &database.application().await, true).await;
+    assert!(read < 50, "{read} entries were read");
+    assert!(!store.backlog().await.unwrap().has_staged);
+    producer.batch_execute("COMMIT").await.unwrap();
+    assert_eq!(store.staged(999).await.unwrap().len(), 500);
+    database.remove().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn jobs_restored_from_a_busier_server_are_counted_and_cost_a_worker_nothing() {
+    let database = Database::direct();
+    let store = database.open().await;
+    let later = |hours| Insert { due: Due::In(Duration::from_hours(hours)), ..job() };
+    store.insert(Arc::new((1..=500).map(later).collect())).await.unwrap();
+    // What a dump would bring from a server that started a microsecond before this one.
+    database
+        .run(
+            "UPDATE turno.packs SET written = '4000000000';
+             UPDATE turno.tallies SET written = '4000000000';
+             DELETE FROM turno.folds;
+             INSERT INTO turno.folds VALUES (1, jsonb_build_object(
+                 'started', turno.started() - 1, 'snapshot', '4000000000:4000000000:'
+             ))",
+        )
+        .await;
+    let microsecond = "SELECT (turno.started() - date_part('microseconds', pg_postmaster_start_time())::bigint) % 1000000";
+    assert_eq!(database.number(microsecond).await, 0, "a mark tells such servers apart");
+
+    let store = database.open().await;
+    store.insert(jobs(1)).await.unwrap();
+    database.run("SELECT turno.fold()").await;
+    assert_eq!(store.counts().await.unwrap().iter().map(|count| count.jobs).sum::<u64>(), 501);
+    assert!(store.backlog().await.unwrap().next_due.is_some());
+    let read = entries_read(&database, &database.application().await, true).await;
+    assert!(read < 50, "{read} entries were read");
     database.remove().await;
 }
 

@@ -87,6 +87,21 @@ async fn a_migration_that_is_killed_leaves_nothing_and_spares_the_applications_o
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn an_applications_function_with_the_name_of_one_of_ours_is_left_alone() {
+    let database = Database::direct();
+    let theirs = "CREATE FUNCTION turno.counts() RETURNS integer LANGUAGE sql AS 'SELECT 1'";
+    database.run(&format!("CREATE SCHEMA {}; {theirs}", database.schema)).await;
+    database.open().await;
+    for (function, altered) in [("turno.counts()", 0), ("turno.counts(jsonb)", 1)] {
+        let sql =
+            format!("SELECT count(proconfig) FROM pg_proc WHERE oid = '{function}'::regprocedure");
+        assert_eq!(database.number(&sql).await, altered, "{function}");
+    }
+    database.remove().await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_schema_from_a_later_version_is_refused() {
     let database = Database::direct();
     database.open().await;

@@ -97,6 +97,7 @@ async fn each_mode_checks_what_libpq_would() {
 
     check("sslmode=prefer", None).await;
     check("sslmode=require", Some("does not support TLS")).await;
+    check("sslmode=require&host=~&hostaddr=127.0.0.1", Some("does not support TLS")).await;
     secure(&cluster, &ours).await;
     for (options, refusal) in [
         ("user=encrypted", None),
