@@ -50,10 +50,15 @@ impl Due {
 /// or if this job holds it already.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Keys {
-    /// At least one name, each at most 600 bytes.
+    /// At least one name, each at most [`MAX_NAME_BYTES`](Self::MAX_NAME_BYTES) long.
     pub names: Vec<String>,
     /// They expire this long after the job's [`Status::at`], and outlive the job. If `None`, they never expire.
     pub window: Option<Duration>,
+}
+
+impl Keys {
+    /// The longest name that a store must accept.
+    pub const MAX_NAME_BYTES: usize = 600;
 }
 
 /// What became of an [`Insert`].

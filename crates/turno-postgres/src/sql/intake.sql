@@ -79,6 +79,10 @@ BEGIN
     IF NOT turno.runs_under(job, claim) THEN
         RETURN false;
     END IF;
+    -- A host that loses power now would otherwise keep the job from recovery until TCP gives up, hours later.
+    IF current_setting('idle_in_transaction_session_timeout') = '0' THEN
+        PERFORM set_config('idle_in_transaction_session_timeout', '30s', true);
+    END IF;
     PERFORM pg_advisory_xact_lock_shared(claim);
     PERFORM FROM turno.jobs WHERE id = job FOR NO KEY UPDATE;
     UPDATE turno.jobs SET completed_by = claim, completions = coalesce(completions, 0) + 1

@@ -106,7 +106,13 @@ async fn an_open_completion_holds_up_only_its_own_job() {
         1
     );
     assert_eq!(succeed(&store, &claimed).await.refused, [claimed[1].id]);
+    let idle_limit = async || {
+        let sql = "SHOW idle_in_transaction_session_timeout";
+        handler.query_one(sql, &[]).await.unwrap().get::<_, String>(0)
+    };
+    assert_eq!(idle_limit().await, "30s");
     handler.batch_execute("COMMIT").await.unwrap();
+    assert_eq!(idle_limit().await, "0");
     assert_eq!(succeed(&store, &claimed[1..2]).await.refused, []);
     database.remove().await;
 }
