@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use jiff::SignedDuration;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep, timeout};
@@ -18,7 +19,10 @@ use crate::store::{Commit, Committed, Record, RecordWrite, Records, Store, Store
 const SMALLEST_BATCH: usize = 4;
 const LARGEST_BATCH: usize = 1_000;
 
-/// A commit takes no further schedule once it has this many jobs.
+/// A larger batch goes in several commits at once, which a database server can spread over its cores.
+const COMMIT_SIZE: usize = LARGEST_BATCH / 2;
+
+/// A batch takes no further schedule once it has this many jobs.
 const MAX_JOBS: usize = 2_000;
 
 /// A server that has not seen the store for this long beyond its poll was as good as down.
@@ -279,7 +283,7 @@ impl Scheduler {
     }
 
     /// Commits the schedules, having advanced them if this server `fires` and they are its to fire. Returns the
-    /// names written, or `None` after a conflict.
+    /// names written, or `None` after a conflict, which may have spared some of them.
     ///
     /// If the reply is lost, the next read shows what happened: the record and the jobs are there together or not at
     /// all.
@@ -290,7 +294,8 @@ impl Scheduler {
         fires: bool,
     ) -> StoreResult<Option<BTreeSet<String>>> {
         look_at_jobs(&*self.store, &mut schedules, watch.now).await?;
-        let (mut commit, mut names) = (Commit::default(), BTreeSet::new());
+        let (mut commits, mut commit) = (vec![], Commit::default());
+        let (mut names, mut jobs) = (BTreeSet::new(), 0);
         // The store would leave out a second job with the same key, and its tick would be lost.
         let mut keys_taken = HashMap::new();
         for mut stored in schedules {
@@ -304,18 +309,25 @@ impl Scheduler {
                 for job in entry.advance(watch.now, watch.since) {
                     keys_taken.extend(keys.iter().map(|key| (key.clone(), job.id)));
                     commit.inserts.push(job);
+                    jobs += 1;
                 }
             }
             commit.records.push(stored.write());
             names.insert(stored.entry.name);
-            if commit.inserts.len() >= MAX_JOBS {
+            if jobs >= MAX_JOBS {
                 break;
+            }
+            // A schedule that waits for another's job must be committed with it.
+            if commit.records.len() >= COMMIT_SIZE && keys_taken.is_empty() {
+                commits.push(std::mem::take(&mut commit));
             }
         }
         // Counted first, because jobs may exist although the commit returns an error.
-        self.jobs_made += commit.inserts.len() as u64;
-        let is_done = names.is_empty() || self.store.commit(commit).await? == Committed::Done;
-        Ok(is_done.then_some(names))
+        self.jobs_made += jobs as u64;
+        commits.extend(Some(commit).filter(|commit| !commit.records.is_empty()));
+        let results = join_all(commits.into_iter().map(|commit| self.store.commit(commit))).await;
+        let results = results.into_iter().collect::<StoreResult<Vec<_>>>()?;
+        Ok(results.iter().all(|&result| result == Committed::Done).then_some(names))
     }
 
     /// Moves a record back in the order of due times, so that it hides no other. Its value stays as it is.
