@@ -68,3 +68,28 @@ fn key_method(key: &KeyAttribute, job: &JobAttribute) -> TokenStream {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_is_refused_with_its_remedy() {
+        let mistakes = [
+            ("", "a job needs a kind"),
+            (r#"kind = """#, "use 1 to 255 bytes"),
+            (r#"kind = "a", kind = "b""#, "set twice"),
+            (r#"kind = "a", retries = 3"#, "`retries` is not an option of a job; they are kind,"),
+            (r#"kind = "a", attempts = 0"#, "use 1 to run it without retries"),
+            (r#"kind = "a", timeout = "30""#, "such as \"30s\""),
+            (r#"kind = "a", once = id, unique = id"#, "a job has one key"),
+            (r#"kind = "a", unique = id, window = "1d""#, "add `once = FIELD`"),
+        ];
+        for (options, expected) in mistakes {
+            let input =
+                syn::parse_str(&format!("#[job({options})] struct Job {{ id: u32 }}")).unwrap();
+            let refusal = expand(&input).unwrap_err().to_string();
+            assert!(refusal.contains(expected), "{options}: {refusal}");
+        }
+    }
+}

@@ -88,7 +88,7 @@ async fn an_intake_row_that_is_not_utf8_does_not_fail_its_batch() {
     let store = database.open().await;
     database.execute(
         "INSERT INTO turno_intake (kind, payload, once_key) VALUES
-         (CAST(x'61ff' AS TEXT), CAST(x'22ff22' AS TEXT), x'ff'), ('b', '1', NULL)",
+         (CAST(x'61ff' AS TEXT), CAST(x'22ff22' AS TEXT), CAST(x'ff' AS TEXT)), ('b', '1', NULL)",
     );
     let rows = store.staged(9).await.unwrap();
     let read: Vec<_> = rows.iter().map(|row| (&*row.kind, row.payload.as_str())).collect();
@@ -104,6 +104,16 @@ async fn an_intake_id_cannot_be_a_blob() {
                VALUES (CAST('019b7f3a-5c1e-7d42-9a6b-3f8e2c41d7b5' AS BLOB), 'a')";
     let error = database.application().execute(sql, []).unwrap_err().to_string();
     assert!(error.contains("id must be a UUID"), "{error}");
+}
+
+/// Read as text, different blobs could become the same key.
+#[tokio::test]
+async fn an_intake_key_cannot_be_a_blob() {
+    let database = Database::new();
+    database.open().await;
+    let sql = "INSERT INTO turno_intake (kind, once_key) VALUES ('a', x'ff')";
+    let error = database.application().execute(sql, []).unwrap_err().to_string();
+    assert!(error.contains("keys must be text"), "{error}");
 }
 
 #[tokio::test]

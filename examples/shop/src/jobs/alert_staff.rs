@@ -21,7 +21,7 @@ pub(super) async fn run(
         to: shop.mailer.staff.clone(),
         subject: format!("A {} job needs you", dead.kind),
         body: format!(
-            "It failed: {}\n\nWhen that is mended, run:\nturno retry {}",
+            "It failed: {}\n\nWhen that is mended, run:\nturno retry {} --store SHOP_DATABASE_URL",
             dead.error, dead.id
         ),
     };
